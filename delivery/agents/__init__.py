@@ -1,0 +1,1 @@
+"""The coding agents, one driver a file, all giving the same events."""

@@ -1,0 +1,60 @@
+"""What the runtime needs from a coding agent."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from delivery.agents.events import Event
+from delivery.workspace.sandbox.policy import AgentFiles
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One start of an agent."""
+
+    prompt: str
+    instructions: str  # the runtime's standing notes, kept apart from what the user wrote
+    workdir: Path
+    scratch: Path  # for the driver's own files; writable in the sandbox, and outside the worktree
+    env: Mapping[str, str]
+    model: str | None = None
+    reasoning: str | None = None
+    conversation: str | None = None  # to resume; it may have begun in another worktree
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command to run in the turn's workdir, inside the sandbox."""
+
+    argv: tuple[str, ...]
+    stdin: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)  # added to the turn's
+
+
+class Reader(Protocol):
+    """Turns one run's output into events. It never raises, whatever the agent prints."""
+
+    def read(self, line: str) -> Iterable[Event]:
+        """The events in one line of stdout or stderr, given without its line ending."""
+
+    def finish(self, exit_code: int) -> Iterable[Event]:
+        """What remains to be said once the process has ended by itself."""
+
+
+class Driver(Protocol):
+    name: str
+    executable: str
+    install_hint: str  # the command that installs it
+    login_hint: str  # the command or variable that logs it in
+
+    def launch(self, turn: Turn) -> Launch:
+        """Run the turn unattended."""
+
+    def interactive(self, turn: Turn) -> Launch:
+        """Open the agent's own view of the turn's conversation, for a person at a terminal."""
+
+    def reader(self) -> Reader: ...
+
+    def files(self, env: Mapping[str, str]) -> AgentFiles:
+        """What the agent needs from the user's home."""

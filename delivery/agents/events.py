@@ -1,0 +1,85 @@
+"""The one stream of events that every driver gives."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+@dataclass(frozen=True)
+class Started:
+    """The agent named its conversation; a later turn resumes it by this id."""
+
+    conversation: str
+
+
+@dataclass(frozen=True)
+class Text:
+    """A whole message, or one line from a command that only prints."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Thinking:
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    input: str
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    id: str
+    output: str
+    ok: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The agent's to-do list, as (step, done) pairs."""
+
+    steps: tuple[tuple[str, bool], ...]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What the turn has used so far; a later event replaces an earlier one. None is unknown.
+
+    A counter named in `cumulative` also includes the conversation's earlier turns.
+    """
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    cumulative: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    """The turn ended in good order, with these last words."""
+
+    text: str
+
+
+class Fault(StrEnum):
+    LOGIN = "login"
+    MODEL = "model"
+    USAGE_LIMIT = "usage_limit"
+    OUTAGE = "outage"
+    RESUME = "resume"  # the conversation is gone; a fresh one would work
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Error:
+    """The turn failed. After any fault but OTHER the runner ends the agent rather than wait for it."""
+
+    message: str
+    fault: Fault = Fault.OTHER
+    resets_at: float | None = None  # Unix time, where a usage limit names one
+
+
+Event = Started | Text | Thinking | ToolCall | ToolResult | Plan | Usage | Result | Error

@@ -1,0 +1,1 @@
+"""What an agent is told: log digests, masking and prompts. Pure."""

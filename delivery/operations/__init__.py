@@ -1,0 +1,1 @@
+"""Every user action, once. Front ends call these and hold no logic."""

@@ -1,0 +1,1 @@
+"""The attempt runner and the monitor."""

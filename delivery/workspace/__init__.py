@@ -1,0 +1,1 @@
+"""Worktrees, tmux, the sandbox and processes."""
