@@ -21,6 +21,7 @@ class Turn:
     model: str | None = None
     reasoning: str | None = None
     conversation: str | None = None  # to resume; it may have begun in another worktree
+    read_only: bool = False  # the agent may look but not change anything, as for a review
 
 
 @dataclass(frozen=True)
