@@ -29,6 +29,9 @@ class Policy:
     # Path -> the file seen in its place, frozen. Where the system has no mounts, the path is just frozen.
     replaced: Mapping[Path, Path] = field(default_factory=dict)
     hidden: tuple[Path, ...] = ()  # out of reach even under a readable path, but for paths named below them
+    # The words of a command that the user wrote. Each file that they name by an absolute path is readable,
+    # with what it needs to run. Never put an agent's text here.
+    user_command: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

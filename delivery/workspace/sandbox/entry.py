@@ -1,0 +1,51 @@
+"""The first program inside bubblewrap: adds what bubblewrap can't, then becomes the command.
+
+Run as `python -I -S entry.py terminal|plain COMMAND...`. Every import here delays every sandbox.
+"""
+
+import ctypes
+import os
+import sys
+
+_CREATE_RULESET, _RESTRICT_SELF = 444, 446  # Landlock's calls have the same numbers on every architecture
+_SCOPE_ABSTRACT_SOCKETS = 1
+_SIGPIPE, _SIGXFSZ = 13, 25
+
+
+def _scope_abstract_sockets(libc: ctypes.CDLL) -> None:
+    """They belong to the shared network. Before Linux 6.12 the first call fails, and they stay open."""
+    rules = (ctypes.c_uint64 * 3)(0, 0, _SCOPE_ABSTRACT_SOCKETS)
+    ruleset = libc.syscall(_CREATE_RULESET, rules, ctypes.c_size_t(ctypes.sizeof(rules)), 0)
+    if ruleset >= 0 and libc.syscall(_RESTRICT_SELF, ruleset, 0) != 0:
+        sys.exit(f"sandbox: Landlock refused its rules: {os.strerror(ctypes.get_errno())}")
+
+
+def _take_terminal() -> None:
+    """Standard input is a terminal made for this sandbox, and is nobody's controlling terminal yet."""
+    os.setsid()
+    os.close(os.open("/proc/self/fd/0", os.O_RDWR))
+
+
+def _given_environment() -> dict[bytes, bytes]:
+    """Python adds LC_CTYPE to its own."""
+    with open("/proc/self/environ", "rb") as file:  # noqa: PTH123
+        pairs = [entry.partition(b"=") for entry in file.read().split(b"\0")]
+    return {name: value for name, _, value in pairs if name}
+
+
+def main(mode: str, argv: list[str]) -> None:
+    libc = ctypes.CDLL(None, use_errno=True)
+    _scope_abstract_sockets(libc)
+    if mode == "terminal":
+        _take_terminal()
+    for number in (_SIGPIPE, _SIGXFSZ):  # Python ignores these, and the command would inherit that
+        libc.signal(number, None)
+    try:
+        os.execvpe(argv[0], argv, _given_environment())
+    except OSError as error:
+        print(f"sandbox: {argv[0]}: {error.strerror}", file=sys.stderr)
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2:])
