@@ -1,0 +1,42 @@
+"""The one function that says what a task does next."""
+
+from delivery.core import admission, outcomes, verdict
+from delivery.core.decision import Decision
+from delivery.core.observation import Observation, Rules
+from delivery.core.pulls import PullRequest, PullState
+from delivery.core.states import FINISHED, JUDGED, Trigger
+from delivery.core.task import Action, Failure, Task
+
+
+def decide(task: Task, seen: Observation, rules: Rules, now: float) -> Decision:
+    decision = Decision(task)
+    if task.pending:
+        return decision  # what was seen may predate those actions
+    if task.running and seen.outcome:
+        outcomes.take_in(decision, seen.outcome, rules, now)
+    elif task.running and seen.runner_gone:
+        decision.do(Action.STOP)
+    if decision.task.status in FINISHED:
+        return decision
+
+    if seen.pull and seen.pull.state != PullState.OPEN:
+        _follow_ending(decision, seen.pull)
+    elif task.status not in JUDGED:
+        admission.admit(decision, seen, rules, now)
+    elif seen.pull and seen.branch:
+        verdict.judge(decision, seen, rules, now)
+    else:
+        decision.wait(f"the forge: {seen.trouble or 'no answer'}")
+    return decision
+
+
+def _follow_ending(decision: Decision, pull: PullRequest) -> None:
+    task = decision.task
+    if pull.state == PullState.CLOSED:
+        reason = f"Pull request #{pull.number} was closed, or its branch deleted. Restore it before a retry."
+        decision.abandon(Failure("pr_closed", reason))
+        return
+    decision.set(head=pull.head, due=None)
+    decision.finish(Trigger.MERGE, f"Pull request #{pull.number} was merged into {pull.base}.")
+    if task.issue:
+        decision.set(pending=(Action.CLOSE_ISSUE, *decision.task.pending))

@@ -1,0 +1,175 @@
+"""The seven gates. All must pass, on one exact commit, for a task to be ready."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from delivery.core import feedback
+from delivery.core.observation import Branch, Rules
+from delivery.core.pulls import Check, CheckState, PullRequest, Verdict
+from delivery.core.task import Gate, Mark, Task
+
+_UI_SUFFIXES = (".tsx", ".jsx", ".css", ".scss", ".sass", ".less", ".html", ".vue", ".svelte")
+_UI_FOLDERS = {"client", "web", "frontend", "ui", "components", "pages", "styles"}
+_NOT_SHOWN = re.compile(r"<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+_IMAGE = re.compile(r"(?<!\\)!\[[^\]\n]{0,500}\]\(\s*[^)\s]|<img\s[^<>]{0,500}src=", re.IGNORECASE)
+
+Result = tuple[Mark, str]
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that the gates look at."""
+
+    task: Task
+    pull: PullRequest
+    branch: Branch
+    rules: Rules
+    now: float
+
+    def is_head(self, commit: str | None) -> bool:
+        return commit in (self.branch.tip, *self.task.same_work)
+
+    def hold(self, reason: str) -> Result:
+        """Wait for a person, unless one has accepted this commit."""
+        if self.is_head(self.task.accepted):
+            return Mark.PASS, f"accepted, although {reason}"
+        return Mark.PERSON, f"{reason}; `delivery accept {self.task.id}` lets it pass"
+
+
+def evaluate(case: Case) -> tuple[Gate, ...]:
+    if case.pull.head != case.branch.tip:
+        reason = f"the forge has not caught up with commit {case.branch.tip[:8]}"
+        return tuple(Gate(name, Mark.WAIT, reason) for name in _GATES)
+    return tuple(Gate(name, *gate(case)) for name, gate in _GATES.items())
+
+
+def is_ui_change(paths: Iterable[str]) -> bool:
+    return any(
+        path.lower().endswith(_UI_SUFFIXES) or not _UI_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
+        for path in paths
+    )
+
+
+def counted(checks: tuple[Check, ...], *states: CheckState) -> tuple[Check, ...]:
+    """The checks in these states that matter: the required ones or, if none is required, all."""
+    those = tuple(check for check in checks if check.required) or checks
+    return tuple(check for check in those if check.state in states)
+
+
+def is_unchecked(task: Task, commit: str, rules: Rules) -> bool:
+    checked = task.checked
+    return not checked or (checked.commit, checked.command) != (commit, rules.check_command)
+
+
+def _names(checks: Iterable[Check]) -> str:
+    return ", ".join(check.name for check in checks)
+
+
+def _branch(case: Case) -> Result:
+    if case.branch.ahead:
+        return Mark.PASS, f"{case.pull.branch} is at {case.branch.tip[:8]}, beyond {case.pull.base}"
+    return Mark.PERSON, f"{case.pull.branch} has no commit beyond {case.pull.base}"
+
+
+def _pull_request(case: Case) -> Result:
+    if case.pull.draft:
+        return Mark.PERSON, f"#{case.pull.number} is a draft; mark it ready for review"
+    return Mark.PASS, f"#{case.pull.number} is open"
+
+
+def _mergeable(case: Case) -> Result:
+    if case.branch.conflicts:
+        return Mark.FAIL, f"it conflicts with {case.pull.base} in {', '.join(case.branch.conflicts[:10])}"
+    if case.pull.behind and not case.branch.current:
+        return Mark.FAIL, f"it must be up to date with {case.pull.base}"
+    if case.pull.blocked:
+        return Mark.WAIT, case.pull.blocked
+    return Mark.PASS, f"it merges cleanly into {case.pull.base}"
+
+
+def _checks(case: Case) -> Result:
+    if case.rules.hosted:
+        return _hosted_checks(case)
+    checked = case.task.checked
+    if not case.rules.check_command:
+        return Mark.PASS, "no check_command is set, so nothing was checked"
+    if checked is None or is_unchecked(case.task, case.branch.tip, case.rules):
+        return Mark.WAIT, "the check has not run on this commit"
+    return (Mark.FAIL, checked.failure.reason) if checked.failure else (Mark.PASS, "the check passed")
+
+
+def _hosted_checks(case: Case) -> Result:
+    checks, waited = case.pull.checks, case.now - case.task.head_since
+    overdue = waited >= case.rules.ci_timeout_seconds
+    early = waited < case.rules.ci_grace_seconds
+    if failed := counted(checks, CheckState.FAILED):
+        return Mark.FAIL, f"{_names(failed)} failed"
+    if pending := counted(checks, CheckState.PENDING):
+        late = f"{_names(pending)} did not finish in {waited / 60:.0f} minutes; look at the CI"
+        return (Mark.PERSON, late) if overdue else (Mark.WAIT, f"{_names(pending)} to finish")
+    if cancelled := counted(checks, CheckState.CANCELLED):
+        return Mark.WAIT if early else Mark.PERSON, f"{_names(cancelled)} was cancelled and must run again"
+    if not checks and (case.branch.expects_ci or case.task.known_checks):
+        if overdue or case.is_head(case.task.accepted):
+            return case.hold("the repository has CI, but no check has appeared")
+        return Mark.WAIT, "the first check to appear"
+    if not checks:
+        return (Mark.WAIT, "any check to appear") if early else (Mark.PASS, "the repository has no CI")
+    # Checks register one by one, so a quick green one can stand alone for a moment.
+    missing = set(case.task.known_checks) - {check.name for check in checks}
+    if missing and early and not any(check.required for check in checks):
+        return Mark.WAIT, f"{', '.join(sorted(missing))} to appear, as on earlier commits"
+    return Mark.PASS, f"{_names(counted(checks, CheckState.PASSED))} passed"
+
+
+def _reviews(case: Case) -> Result:
+    approvers = [
+        review.author
+        for review in case.pull.reviews
+        if review.verdict == Verdict.APPROVED and case.is_head(review.commit)
+    ]
+    required = case.rules.required_reviews
+    if missing := [name for name in required if not any(feedback.same_login(name, by) for by in approvers)]:
+        return Mark.PERSON, f"approval of this commit by {', '.join(missing)}"
+    if case.pull.approvals_missing:
+        return Mark.PERSON, "the approvals that branch protection demands"
+    return Mark.PASS, f"approved by {', '.join(required)}" if required else "no approval is missing"
+
+
+def _screenshot(case: Case) -> Result:
+    if not case.rules.require_screenshot:
+        return Mark.PASS, "switched off"
+    if not case.branch.ui_change:
+        return Mark.PASS, "no UI file changed"
+    texts = [case.pull.body, *(c.body for c in case.pull.comments if feedback.is_trusted(c, case.rules))]
+    if any(_IMAGE.search(_NOT_SHOWN.sub("", text)) for text in texts):
+        return Mark.PASS, "the pull request has an image"
+    return case.hold("the UI changed and the pull request has no screenshot")
+
+
+def _feedback(case: Case) -> Result:
+    task = case.task
+    if news := feedback.unheard(task, case.pull, case.rules):
+        authors = ", ".join(dict.fromkeys(item.author for item in news))
+        if task.attempt_count < task.max_attempts or feedback.from_a_person(news, case.rules):
+            return Mark.FAIL, f"new feedback from {authors}"
+        mark, reason = case.hold(f"no attempt is left for the feedback from {authors}")
+        if mark != Mark.PASS:
+            return mark, reason
+    if requests := feedback.change_requests(case.pull, case.rules):
+        return Mark.PERSON, f"{', '.join(review.author for review in requests)} to review again"
+    if case.pull.threads_block:
+        return Mark.PERSON, "the open review threads to be resolved"
+    return Mark.PASS, "no change request or blocking thread is open"
+
+
+_GATES = {
+    "branch": _branch,
+    "pull_request": _pull_request,
+    "mergeable": _mergeable,
+    "checks": _checks,
+    "reviews": _reviews,
+    "screenshot": _screenshot,
+    "feedback": _feedback,
+}

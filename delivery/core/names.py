@@ -1,0 +1,39 @@
+"""Task ids, and the git names that come from them."""
+
+import re
+
+from delivery.core.errors import DeliveryError
+
+_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_FILLER = {"a", "an", "the", "to", "of", "in", "on", "for", "and", "that", "so", "please", "is", "it"}
+
+
+def require_safe(task_id: str) -> str:
+    """An id becomes part of paths, refs and session names."""
+    if not _ID.fullmatch(task_id) or ".." in task_id or task_id.endswith((".", ".lock")):
+        fix = "Use up to 64 letters, digits, hyphens, underscores and single dots, starting with a letter or digit."
+        raise DeliveryError(f"The task id {task_id[:80]!r} is not safe to use.", fix)
+    return task_id
+
+
+def suggest(prompt: str, salt: str) -> str:
+    words = [word for word in re.findall(r"[a-z0-9]+", prompt[:300].lower()) if word not in _FILLER]
+    return f"{'-'.join(words[:4])[:32].strip('-') or 'task'}-{salt}"
+
+
+def title(prompt: str) -> str:
+    line = " ".join(prompt.strip()[:1000].partition("\n")[0].lstrip("#").split())
+    return line if len(line) <= 72 else line[:69].rsplit(" ", 1)[0] + "..."
+
+
+def pull_branch(task_id: str) -> str:
+    return f"swarm/{task_id}"
+
+
+def attempt_branch(task_id: str, number: int) -> str:
+    return f"swarm-attempt/{task_id}/{number}"
+
+
+def kept_ref(task_id: str, number: int) -> str:
+    """Holds whatever an attempt made that no branch does. Number 0 is what `--from-here` took."""
+    return f"refs/delivery/kept/{task_id}/{number}"

@@ -1,0 +1,89 @@
+"""What the monitor saw, and the settings that bear on it. None always means "not known"."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from delivery.core.pulls import PullRequest
+from delivery.core.states import State
+from delivery.core.task import Checked, Failure
+
+
+class Ending(StrEnum):
+    """How a run ended. But for DONE, this is also the task's error code."""
+
+    DONE = "done"
+    NO_CHANGE = "no_change"
+    QUESTION = "agent_question"
+    STALLED = "stalled"
+    TIMED_OUT = "timeout"
+    AGENT_FAILED = "agent_failed"
+    UNCOMMITTABLE = "commit_refused"
+    CONFLICT = "merge_conflict"
+    INTERRUPTED = "attempt_lost"
+    USAGE_LIMIT = "usage_limit"
+    OUTAGE = "model_outage"
+    LOGIN = "login_required"
+    MODEL = "unknown_model"
+    SETUP_FAILED = "setup_failed"
+    BROKEN = "runner_failed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    reason: str = ""
+    evidence: str = ""
+    commit: str | None = None  # all that the run left; None if it never had a worktree
+    finished: bool = False  # the agent had finished, and `commit` passed the hooks
+    checked: Checked | None = None
+    question: str = ""
+    corrections: int = 0  # how many redirects the agent had been given
+    resets_at: float | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Branch:
+    """What git itself says of the pull request's branch against its base."""
+
+    tip: str
+    base: str
+    ahead: bool  # it has a commit that the base lacks
+    current: bool  # it has every commit of the base
+    conflicts: tuple[str, ...] = ()
+    ui_change: bool = False
+    expects_ci: bool = False
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Why the forge's checks on the head failed."""
+
+    failure: Failure
+
+
+@dataclass(frozen=True)
+class Observation:
+    outcome: Outcome | None = None
+    runner_gone: bool = False  # certainly gone, and without an outcome
+    pull: PullRequest | None = None
+    branch: Branch | None = None
+    diagnosis: Diagnosis | None = None
+    trouble: str = ""  # why something is not known
+    busy: int = 0  # other tasks with a run under way
+    others: Mapping[str, State] = field(default_factory=dict)  # the tasks in `after`
+    resting: Mapping[str, float] = field(default_factory=dict)  # driver -> until when
+
+
+@dataclass(frozen=True)
+class Rules:
+    hosted: bool = False
+    check_command: str = ""
+    max_concurrent: int = 4
+    ci_grace_seconds: float = 120
+    ci_timeout_seconds: float = 7200
+    required_reviews: tuple[str, ...] = ()
+    trusted_bots: tuple[str, ...] = ()
+    require_screenshot: bool = True
+    auto_merge: bool = False

@@ -1,0 +1,143 @@
+"""What follows when a person asks for something. A request that the state does not allow raises."""
+
+from delivery.core import outcomes, verdict
+from delivery.core.decision import Decision
+from delivery.core.errors import DeliveryError
+from delivery.core.observation import Rules
+from delivery.core.states import FINISHED, JUDGED, State, Trigger
+from delivery.core.task import Action, Failure, Hold, Job, Task, Work
+
+
+def kill(task: Task) -> Decision:
+    decision = Decision(task)
+    if task.status == State.ABANDONED:
+        return decision
+    _require_active(task)
+    if task.running and task.running.job.needs_agent:
+        decision.set(due=Work())
+    elif task.status == State.RUNNING:
+        decision.set(due=task.running or Work(Job.RECHECK))
+    decision.abandon(Failure("killed", "Killed on request."))
+    return decision
+
+
+def redirect(task: Task, message: str) -> Decision:
+    _require_active(task)
+    if task.hold == Hold.TAKEN_OVER:
+        raise DeliveryError(
+            f"A person has taken over {task.id}.", f"`delivery retry {task.id}` hands it back."
+        )
+    decision = Decision(task)
+    _correct(decision, message)
+    decision.set(hold=None)
+    if task.running:
+        # A run that is not launched yet will be given the message anyway, unless it has no agent.
+        if Action.LAUNCH not in task.pending or not task.running.job.needs_agent:
+            decision.set(pending=(Action.STOP,))
+        return decision
+    _drop_actions(decision)
+    work = task.due if task.due and task.due.job.needs_agent else Work()
+    if work.job == Job.ATTEMPT:
+        decision.renew()
+    decision.queue(work, "A follow-up was asked for.")
+    return decision
+
+
+def retry(task: Task, driver: str, model: str | None, message: str = "") -> Decision:
+    if task.status == State.MERGED:
+        _require_active(task)
+    if task.running:
+        raise DeliveryError(f"Task {task.id} is running.", f"Steer it with `delivery redirect {task.id}`.")
+    decision = Decision(task)
+    if task.status == State.ABANDONED:
+        decision.move(Trigger.RETRY, "A retry was asked for.")
+    decision.set(hold=None, stumbles=0, driver=driver, model=model)
+    decision.set(pending=tuple(action for action in task.pending if action != Action.FORGET))
+    if message:
+        return _then(decision, redirect(decision.task, message))
+    if task.status in JUDGED and task.status != State.CI_FAILED and not (task.hold or task.due):
+        fix = f"To ask for more, use `delivery redirect {task.id} --message ...`."
+        raise DeliveryError(f"Task {task.id} is {task.status}: there is no failure to retry.", fix)
+    if task.due is None and task.status == State.ABANDONED:
+        if task.pr_number:
+            decision.move(Trigger.PENDING, "Watching the pull request again.")
+        else:
+            decision.set(due=Work())
+    work = decision.task.due
+    if work is None or work.job == Job.ATTEMPT:
+        decision.renew()
+    return decision
+
+
+def take_over(task: Task) -> Decision:
+    _require_active(task)
+    if not task.attempt_count:
+        raise DeliveryError(f"Task {task.id} has not started.", "Take it over once it runs.")
+    decision = Decision(task)
+    decision.set(hold=Hold.TAKEN_OVER)
+    decision.note("take_over", "Automation is paused.")
+    if task.running:
+        decision.set(pending=(Action.STOP,))
+    else:
+        _drop_actions(decision)
+        unfinished = task.due is not None and task.due.job == Job.RESUME and task.hold != Hold.QUESTION
+        work = outcomes.again_after(task.due) if unfinished and task.due else Work(Job.COLLECT)
+        decision.queue(work, "A person took over.")
+    decision.wait(f"the person who took over; `delivery retry {task.id}` hands it back", person=True)
+    return decision
+
+
+def hand_back(task: Task) -> Decision:
+    decision = Decision(task)
+    if task.hold == Hold.TAKEN_OVER:
+        decision.set(hold=None)
+        decision.note("hand_back", "Automation goes on.")
+    return decision
+
+
+def accept(task: Task) -> Decision:
+    _require_active(task)
+    if task.status not in JUDGED or not task.head:
+        fix = f"`delivery show {task.id}` says what it waits on."
+        raise DeliveryError(f"Task {task.id} is {task.status}, so there is no commit to accept.", fix)
+    decision = Decision(task)
+    decision.set(accepted=task.head)
+    decision.note("accept", f"A person accepted {task.head[:8]}.")
+    return decision
+
+
+def merge(task: Task, commit: str | None, current: bool, rules: Rules) -> Decision:
+    """Merge the work that was at `commit` when the person asked."""
+    if task.status != State.READY:
+        why = task.waiting_on and f"it waits on {task.waiting_on}"
+        cause = f"Task {task.id} is {task.status}, not ready to merge{why and ': '}{why}."
+        raise DeliveryError(cause, f"See `delivery show {task.id}`.")
+    if commit not in (task.head, *task.same_work):
+        fix = f"Look at `delivery diff {task.id}`, then merge again."
+        raise DeliveryError(f"The branch of {task.id} has a new commit.", fix)
+    decision = Decision(task)
+    decision.set(hold=None)
+    verdict.start_merge(decision, current, rules)
+    return decision
+
+
+def _require_active(task: Task) -> None:
+    if task.status in FINISHED:
+        merged = task.status == State.MERGED
+        fix = "Spawn a new task." if merged else f"`delivery retry {task.id} [--message ...]` revives it."
+        raise DeliveryError(f"Task {task.id} is {task.status}.", fix)
+
+
+def _correct(decision: Decision, message: str) -> None:
+    decision.note("redirect", message)
+    decision.set(corrections=decision.task.corrections + 1)
+
+
+def _drop_actions(decision: Decision) -> None:
+    """Work that is about to change is neither published nor merged."""
+    kept = tuple(action for action in decision.task.pending if action not in (Action.PUBLISH, Action.MERGE))
+    decision.set(pending=kept, stuck_since=None)
+
+
+def _then(first: Decision, second: Decision) -> Decision:
+    return Decision(second.task, first.events + second.events)
