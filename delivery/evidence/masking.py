@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import quote, unquote
 
 MASK = "***"
+LONGEST_KEY = 16384
 _SHORTEST = 8
 
 _Span = tuple[int, int]
@@ -85,7 +86,7 @@ _ASSIGNED_VALUE = (
 )
 _KEY_BLOCK = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"((?:(?!-----BEGIN |-----END )[\s\S]){1,16384}+)(-----END )?"
+    r"((?:[^-]++|-(?!----BEGIN |----END ))*+)(-----END )?"
 )
 _KEY_BODY = r"[^\n]*+(?:\n[^\n]{0,80}?(?:[A-Za-z0-9+/=]{40}|Proc-Type:|DEK-Info:)[^\n]*+|\n(?=\n))*+"
 
@@ -107,9 +108,18 @@ def mask(text: str, secrets: Collection[str] = ()) -> str:
     # One byte for each character, so that offsets hold; str.lower() can change the length.
     lowered = text.encode("ascii", "replace").lower().decode("ascii")
     spans = [*_known(text, secrets), *_tokens(text), *_in_context(lowered), *_assigned(text, lowered)]
+    return _hide(text, [*spans, *_key_blocks(text)])
+
+
+def mask_private_keys(text: str) -> str:
+    """Keys alone, for text that is about to be cut: a key's body means nothing without its first line."""
+    return _hide(text, list(_key_blocks(text)))
+
+
+def _hide(text: str, spans: list[_Span]) -> str:
     pieces: list[str] = []
     done = 0
-    for start, end in sorted([*spans, *_key_blocks(text)]):
+    for start, end in sorted(spans):
         if start >= done:
             pieces += (text[done:start], MASK)
         pieces.append("\n" * text.count("\n", max(start, done), end))
@@ -204,7 +214,7 @@ def _key_blocks(text: str) -> Iterator[_Span]:
     for match in re.finditer(_KEY_BLOCK, text):
         start, end = match.span(1)
         # Without its last line, a key reaches as far as the lines look like one.
-        if not match[2] and (body := re.match(_KEY_BODY, match[1])):
+        if (not match[2] or end - start > LONGEST_KEY) and (body := re.match(_KEY_BODY, match[1])):
             end = start + body.end()
         if re.search(r"[A-Za-z0-9+/]{16}", text[start:end]):
             yield start, end

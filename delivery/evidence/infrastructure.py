@@ -1,0 +1,63 @@
+"""Failures of the CI's machinery, which no change to the code would mend."""
+
+import re
+from collections.abc import Sequence
+
+from delivery.evidence.lines import Line
+from delivery.evidence.signals import Kind
+
+_RUNNER_LOST = re.compile(
+    r"(?:##\[error\])?(?:The runner has received a shutdown signal"
+    r"|The (?:self-)?hosted runner\b.{0,120}(?:lost communication|encountered an error)"
+    r"|We stopped hearing from agent|ERROR: Job failed \(system failure\)"
+    r"|(?:FATAL: |ERROR: )?(?:Agent went offline during the build|hudson\.remoting\.ChannelClosedException))"
+)
+_CAUSES = {
+    "the disk is full": r"no space left on device|not enough space on the disk|disk quota exceeded",
+    "a service limited the rate of requests": (
+        r"toomanyrequests|429:? too many requests|api rate limit exceeded|secondary rate limit|\be429\b"
+        r"|returned error: 429"
+    ),
+    "a remote service was down": (
+        r"\b50[234]\b[ :(-]{1,3}(?:server error: )?(?:bad gateway|service (?:temporarily )?unavailable|gateway time)"
+        r"|returned error: 50[0234]|(?:status code|http error|http response):? 50[234]\b|\be50[234]\b"
+    ),
+    "the network failed": (
+        r"temporary failure (?:in name resolution|resolving)|could not resolve host|\beai_again\b"
+        r"|tls handshake timeout|network is unreachable|npm (?:err!|error) (?:code )?(?:econnreset|etimedout)"
+        r"|esockettimedout|readtimeouterror|dial tcp \S+ i/o timeout|rpc failed; curl"
+        r"|could not transfer artifact.*(?:timed out|connection reset)|failed to connect to \S+ port 443"
+    ),
+}
+# A server on the job's own machine is the project's, and a request that is retried may yet succeed.
+_NOT_AN_OUTAGE = re.compile(
+    r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|retrying(?! \(retry\(total=0)|will retry"
+)
+_CODE_FAILED = re.compile(
+    r"Assertion|\.\w+(?::\d+|:\[\d+|\(\d+,)|^\s*\d+:\d+ |error\[|\d+ (?:failed|failing)"
+)
+_OWN_ERROR = re.compile(r"\s*(?:Syntax|Type|Name|Reference|Import|ModuleNotFound|Attribute|Key|Value)Error\b")
+_NEAR_END = 40
+
+
+def infrastructure(lines: Sequence[Line], failed: Sequence[Line], tests: Sequence[str]) -> str:
+    """Why the machinery is to blame, or nothing. Any sign that the code failed too wins."""
+    if tests or any(_blames_code(line) for line in failed):
+        return ""
+    if any(_RUNNER_LOST.match(line.text) for line in [*failed[-_NEAR_END:], *lines[-_NEAR_END:]]):
+        return "the runner was lost"
+    last = [line for line in failed if line.kind not in (Kind.ROUTINE, Kind.FRAME) and not line.script]
+    for line in reversed(last[-_NEAR_END:]):
+        text = line.text[:2000].lower()
+        if _NOT_AN_OUTAGE.search(text) or (line.kind is Kind.WARNING and "total=0" not in text):
+            continue
+        for reason, pattern in _CAUSES.items():
+            if re.search(pattern, text):
+                return reason
+    return ""
+
+
+def _blames_code(line: Line) -> bool:
+    if line.kind is Kind.VERDICT:
+        return "://" not in line.text and bool(_CODE_FAILED.search(line.text, 0, 400))
+    return bool(_OWN_ERROR.match(line.text))
