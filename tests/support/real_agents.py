@@ -52,6 +52,7 @@ model_provider = "scripted"
 analytics.enabled = false
 feedback.enabled = false
 features.plugins = false
+tools.update_plan.enabled = true
 
 [model_providers.scripted]
 name = "Scripted"
@@ -72,6 +73,8 @@ def _claude_code(home: Path, url: str) -> dict[str, str]:
         "ANTHROPIC_BASE_URL": url,
         "ANTHROPIC_API_KEY": KEY,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
+        "CLAUDE_CODE_ENABLE_TASKS": "0",  # so that a whole plan is one TodoWrite call
         "CLAUDE_CODE_MAX_RETRIES": "2",
         "DISABLE_TELEMETRY": "1",
     }
@@ -97,7 +100,7 @@ def _gemini_cli(home: Path, url: str) -> dict[str, str]:
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "privacy": {"usageStatisticsEnabled": False},
         "telemetry": {"enabled": False},
-        "general": {"maxAttempts": 2},
+        "general": {"maxAttempts": 1, "enableAutoUpdateNotification": False},
         "model": {"name": "gemini-2.5-pro"},
     }
     _write(home / ".gemini" / "settings.json", json.dumps(settings))
