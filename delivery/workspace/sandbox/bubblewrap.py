@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError
@@ -25,6 +26,10 @@ _ISOLATION = (
     *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try"),
     *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
 )
+# Killed in its first few milliseconds, bubblewrap leaves the sandbox running. So the process that we start is
+# the only one to hold a pipe's writing end, and entry.py looks at the other end before it runs anything.
+_WITH_LIFELINE = 'exec "$@" 9<>"$0" 8<"$0"'
+_SHELL_OPTIONS = ("SHELLOPTS", "BASHOPTS", "BASH_ENV", "ENV")
 _DEVICES = ("--dev", "/dev", "--proc", "/proc")
 _BIND = {
     Kind.READ: "--ro-bind-try",  # a program may be uninstalled while we look
@@ -52,17 +57,35 @@ def command(policy: Policy, layout: Layout, argv: Sequence[str], *, terminal: bo
     ours = {"HOME": _home(policy, layout), "TMPDIR": "/tmp", "GIT_CONFIG_NOSYSTEM": "1"}
     env = environment.confined(policy, ours | caches.variables(policy.cache, layout.home, policy.env))
     search_path = os.pathsep.join((os.environ.get("PATH", os.defpath), policy.env.get("PATH", "")))
-    # bubblewrap itself starts in the worktree, where an empty entry in LD_LIBRARY_PATH would find libraries.
-    loader = [
-        word for name in list(env) if name.startswith("LD_") for word in ("--setenv", name, env.pop(name))
-    ]
+    loader = list(_take_loader_variables(env))
     words = (
         *((*script("terminal.py"), "leave") if terminal else ()),
-        *(_program(search_path, view.router.untrusted), *_ISOLATION, *loader, *_file_system(view)),
+        *("/bin/sh", "-c", _WITH_LIFELINE, str(_lifeline(view.private))),
+        *(_program(search_path, view.router.untrusted), *_ISOLATION, "--json-status-fd", "9"),
+        *(*loader, *_file_system(view)),
         *("--chdir", str(policy.workdir), "--"),
         *(*script("entry.py"), "terminal" if terminal else "plain", *argv),
     )
-    return Command(words, env)
+    return Command(words, _past_shell(env))
+
+
+def _lifeline(private: Path) -> Path:
+    with suppress(FileExistsError):
+        os.mkfifo(private / "lifeline", 0o600)
+    return private / "lifeline"
+
+
+def _take_loader_variables(env: dict[str, str]) -> Iterator[str]:
+    """bubblewrap itself starts in the worktree, where an empty entry in LD_LIBRARY_PATH finds libraries."""
+    for name in [name for name in env if name.startswith("LD_")]:
+        yield from ("--setenv", name, env.pop(name))
+
+
+def _past_shell(env: dict[str, str]) -> dict[str, str]:
+    """A shell drops names like `npm_config_@scope:registry`, and acts on others. entry.py unwraps them."""
+    odd = [name for name in env if not (name.isascii() and name.isidentifier()) or name in _SHELL_OPTIONS]
+    wrapped = {f"DELIVERY_WRAPPED_{n}": f"{name}={env[name]}" for n, name in enumerate(odd)}
+    return {name: value for name, value in env.items() if name not in odd} | wrapped
 
 
 def _home(policy: Policy, layout: Layout) -> str:
@@ -83,6 +106,9 @@ def _file_system(view: View) -> Iterator[str]:
     for path, mount in root:
         yield from _mount(view, path, mount)
     yield from _DEVICES
+    # Root needs no capability to change the kernel's settings, and bubblewrap leaves them open.
+    if os.access("/proc/sys/kernel/core_pattern", os.W_OK):
+        yield from ("--ro-bind", "/proc/sys", "/proc/sys")
     for path, mount in mounts[len(root) :]:
         yield from _mount(view, path, mount)
     for path, text in view.links.items():
@@ -102,7 +128,11 @@ def _mount(view: View, path: Path, mount: Mount) -> tuple[str, ...]:
         spot.make_folder() if folder else spot.make_file()
     if mount.kind is not Kind.HIDDEN:
         return (_BIND[mount.kind], str(mount.source), str(path))
-    return ("--tmpfs", str(path)) if folder else ("--ro-bind", "/dev/null", str(path))
+    if folder:
+        return ("--tmpfs", str(path))
+    # Not /dev/null, which can't be opened through such a mount.
+    (view.private / "empty").touch()
+    return ("--ro-bind", str(view.private / "empty"), str(path))
 
 
 def _link(view: View, path: Path, text: str) -> tuple[str, ...]:

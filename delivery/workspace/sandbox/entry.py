@@ -10,6 +10,7 @@ import sys
 _CREATE_RULESET, _RESTRICT_SELF = 444, 446  # Landlock's calls have the same numbers on every architecture
 _SCOPE_ABSTRACT_SOCKETS = 1
 _SIGPIPE, _SIGXFSZ = 13, 25
+_LIFELINE = 8  # see bubblewrap.py
 
 
 def _scope_abstract_sockets(libc: ctypes.CDLL) -> None:
@@ -20,6 +21,18 @@ def _scope_abstract_sockets(libc: ctypes.CDLL) -> None:
         sys.exit(f"sandbox: Landlock refused its rules: {os.strerror(ctypes.get_errno())}")
 
 
+def _leave_if_orphaned() -> None:
+    """By now bubblewrap's own tie to its parent holds. This covers the moment before it did."""
+    os.set_blocking(_LIFELINE, False)
+    try:
+        while os.read(_LIFELINE, 4096):
+            pass
+    except BlockingIOError:
+        os.close(_LIFELINE)
+    else:
+        sys.exit(1)
+
+
 def _take_terminal() -> None:
     """Standard input is a terminal made for this sandbox, and is nobody's controlling terminal yet."""
     os.setsid()
@@ -27,15 +40,17 @@ def _take_terminal() -> None:
 
 
 def _given_environment() -> dict[bytes, bytes]:
-    """Python adds LC_CTYPE to its own."""
+    """Not os.environ, to which Python adds LC_CTYPE."""
     with open("/proc/self/environ", "rb") as file:  # noqa: PTH123
         pairs = [entry.partition(b"=") for entry in file.read().split(b"\0")]
+    pairs = [pair[2].partition(b"=") if pair[0].startswith(b"DELIVERY_WRAPPED_") else pair for pair in pairs]
     return {name: value for name, _, value in pairs if name}
 
 
 def main(mode: str, argv: list[str]) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
     _scope_abstract_sockets(libc)
+    _leave_if_orphaned()
     if mode == "terminal":
         _take_terminal()
     for number in (_SIGPIPE, _SIGXFSZ):  # Python ignores these, and the command would inherit that

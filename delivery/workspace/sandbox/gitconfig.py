@@ -33,6 +33,8 @@ def share_settings(view: View, home: Path, env: Mapping[str, str], workdir: Path
         view.substitute(home / ".gitconfig", os.fsencode("".join(map(_entry, settings))))
     config = Path(env.get("XDG_CONFIG_HOME") or home / ".config") / "git"
     view.hide(config / "config")
+    if (folder := view.reach(config)) and (planted := view.spot(folder / "config")):
+        planted.remove()
     view.hide(Path("/etc/gitconfig"))
     named = [value for key, value in settings if value and _FILE_KEYS.fullmatch(key)]
     files = [home / value[2:] if value.startswith("~/") else Path(value) for value in named]

@@ -1,14 +1,19 @@
 """The way into the sandbox."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from delivery.core.errors import DeliveryError
-from delivery.workspace.sandbox import bubblewrap as system
 from delivery.workspace.sandbox import environment, loan
 from delivery.workspace.sandbox.layout import arrange
 from delivery.workspace.sandbox.policy import Command, Policy
+
+if sys.platform == "darwin":
+    from delivery.workspace.sandbox import seatbelt as system
+else:
+    from delivery.workspace.sandbox import bubblewrap as system
 
 
 def require() -> None:

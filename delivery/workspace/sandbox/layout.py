@@ -13,7 +13,7 @@ from delivery.workspace.sandbox.agentfiles import Copy
 from delivery.workspace.sandbox.credentials import secret_paths
 from delivery.workspace.sandbox.policy import Policy
 from delivery.workspace.sandbox.programs import Programs
-from delivery.workspace.sandbox.routes import Router, entries, exists, within, within_any
+from delivery.workspace.sandbox.routes import Router, entries, exists, within
 from delivery.workspace.sandbox.sockets import hide_sockets
 from delivery.workspace.sandbox.view import Kind, Mount, View
 
@@ -43,6 +43,7 @@ _MIXED = (
 class Layout(NamedTuple):
     view: View
     home: Path
+    opened: set[Path]  # what the policy named for reading
     copies: list[Copy]  # the agent's files, still to be put in place
 
 
@@ -52,8 +53,9 @@ def arrange(policy: Policy, argv: Sequence[str], system: Iterable[str]) -> Layou
     home = _add_own_folders(view, policy)
     agentfiles.add_folders(view, policy.agent)
     opened = _open_named(view, policy)
-    copies = agentfiles.plan_copies(view, policy.agent)
     closed = _hide_secrets(view, policy, home)
+    _open_contents(view, opened)
+    copies = agentfiles.plan_copies(view, policy.agent)
     for folder in system:
         view.offer(Path(folder))
     programs = Programs(view, home, [*closed, *_mixed_folders(view, home)])
@@ -67,7 +69,7 @@ def arrange(policy: Policy, argv: Sequence[str], system: Iterable[str]) -> Layou
     hide_sockets(view, policy.env)
     _freeze(view, policy)
     view.settle()
-    return Layout(view, home, copies)
+    return Layout(view, home, opened, copies)
 
 
 def _writable_view(policy: Policy) -> View:
@@ -78,7 +80,7 @@ def _writable_view(policy: Policy) -> View:
     others = sorted((*policy.write, *policy.agent.conversations), key=lambda path: len(path.parts))
     for path in (policy.workdir, policy.cache, *others):
         real = view.reach(path)
-        if real and path in policy.agent.conversations and not within_any(real, view.router.untrusted):
+        if real and path in policy.agent.conversations and not exists(real):
             real.mkdir(0o700, parents=True, exist_ok=True)
         if real and exists(real):
             view.mounts[real] = Mount(Kind.WRITE, real)
@@ -116,20 +118,15 @@ def _open_named(view: View, policy: Policy) -> set[Path]:
             opened.add(real)
             if real not in view.mounts and exists(real):
                 view.mounts[real] = Mount(kind, real)
-            elif real in view.mounts and view.mounts[real].kind is Kind.OWN:
-                _open_contents(view, policy, real)
     return opened
 
 
-def _open_contents(view: View, policy: Policy, folder: Path) -> None:
-    """A folder such as the home must stay writable, so what it holds is opened instead."""
-    secrets = set(secret_paths(folder, policy.env)) | {folder / ".gitconfig"}
-    for entry in entries(folder):
-        path = Path(entry.path)
-        if path not in secrets and (
-            entry.is_dir(follow_symlinks=False) or entry.is_file(follow_symlinks=False)
-        ):
-            view.offer(path)
+def _open_contents(view: View, opened: set[Path]) -> None:
+    """An opened folder such as the home must stay the sandbox's own, so what it holds is opened instead."""
+    own = [path for path in opened if path in view.mounts and view.mounts[path].kind is Kind.OWN]
+    for entry in (entry for folder in own for entry in entries(folder) if entry.name != ".gitconfig"):
+        if entry.is_dir(follow_symlinks=False) or entry.is_file(follow_symlinks=False):
+            view.offer(Path(entry.path))
 
 
 def _hide_secrets(view: View, policy: Policy, home: Path) -> list[Path]:

@@ -1,10 +1,12 @@
 """Keeps a login and its copy in a sandbox in step. Refresh tokens work once, so neither may lag."""
 
+import errno
 import fcntl
 import hashlib
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from delivery.workspace.sandbox.spots import Spot
@@ -33,7 +35,8 @@ def exchange(original: Path, copy: Spot, agreed: str, inside: bytes | None) -> s
     except FileNotFoundError:
         return agreed
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX)  # other attempts share this login
+        with suppress(OSError):  # NFS can't lock a folder
+            fcntl.flock(folder, fcntl.LOCK_EX)  # other attempts share this login
         outside = read(original)
         if digest(outside) != agreed:
             _bring_in(copy, outside, inside)
@@ -98,4 +101,10 @@ def _save(original: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(original)
+    try:
+        draft.replace(original)
+    except OSError as error:
+        draft.unlink()
+        if error.errno != errno.EBUSY:
+            raise
+        original.write_bytes(content)  # it is mounted into the container that we run in

@@ -69,7 +69,7 @@ class Spot(NamedTuple):
 
 @contextmanager
 def _opened(root: Path, parts: tuple[str, ...], *, make: bool) -> Iterator[int]:
-    if not os.access(root, os.R_OK | os.W_OK | os.X_OK):
+    if not _usable(root.stat()):
         root.chmod(0o700)
     folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
@@ -83,15 +83,18 @@ def _opened(root: Path, parts: tuple[str, ...], *, make: bool) -> Iterator[int]:
 
 def _enter(folder: int, name: str, *, make: bool) -> int:
     """With `make`, whatever an earlier sandbox left in the way of a usable folder is moved aside."""
-    if make and not _usable(folder, name):
-        _clear(folder, name)
-        with suppress(FileExistsError):  # another attempt prepares the same cache
+    if make:
+        with suppress(FileNotFoundError):
+            if not _usable(os.lstat(name, dir_fd=folder)):
+                _clear(folder, name)
+        with suppress(FileExistsError):
             os.mkdir(name, 0o700, dir_fd=folder)
     return os.open(name, _FOLDER, dir_fd=folder)
 
 
-def _usable(folder: int, name: str) -> bool:
-    return _kind(folder, name) == stat.S_IFDIR and os.access(name, os.R_OK | os.W_OK | os.X_OK, dir_fd=folder)
+def _usable(status: os.stat_result) -> bool:
+    # By the mode, not os.access: we may be root, and inside root has no such privilege.
+    return stat.S_ISDIR(status.st_mode) and status.st_mode & 0o700 == 0o700
 
 
 def _kind(folder: int, name: str) -> int | None:

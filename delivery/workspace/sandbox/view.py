@@ -50,6 +50,7 @@ class View:
     def own(self, real: Path, name: str = "") -> None:
         source = self.private / (name or f"folders/{_label(real)}")
         source.mkdir(0o700, parents=True, exist_ok=True)
+        source.chmod(0o700)  # an earlier sandbox may have locked it
         self.mounts[real] = Mount(Kind.OWN, source)
 
     def hide(self, path: Path, *, firmly: bool = False) -> None:
