@@ -38,6 +38,7 @@ class Review:
     commit: str  # the commit that was reviewed
     can_write: bool
     body: str = ""
+    bot: bool = False
 
 
 @dataclass(frozen=True)

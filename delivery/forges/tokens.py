@@ -18,7 +18,7 @@ _VARIABLES = {
 }
 SCOPES = {
     "github": "the repo and workflow scopes",
-    "gitea": "the write:repository and write:issue scopes",
+    "gitea": "the write:repository, write:issue and read:organization scopes",
     "gitlab": "the api scope",
 }
 _GIT_VARIABLE = "DELIVERY_GIT_TOKEN"
@@ -74,3 +74,21 @@ def _stored_by_gh(host: str, env: Mapping[str, str]) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.strip() if done.returncode == 0 else ""
+
+
+def git_variables(site: Site, token: Token, username: str, env: Mapping[str, str]) -> dict[str, str]:
+    """A credential helper for this site that asks the user's own helpers first, and else gives the token.
+
+    Git offers a password that worked to every helper in its list, to store. So ours replaces the list, and
+    consults the user's in a git of its own, which is shown only the variables that came before ours.
+    """
+    inherited = env.get("GIT_CONFIG_COUNT", "")
+    count = int(inherited) if inherited.isdecimal() else 0
+    theirs = f"GIT_CONFIG_COUNT={count} GIT_TERMINAL_PROMPT=0 GIT_ASKPASS= git credential fill 2>/dev/null"
+    ours = f"printf 'username=%s\\npassword=%s\\n' {username} \"${_GIT_VARIABLE}\""
+    helper = f'!f() {{ test "$1" = get || return 0; {_GIT_VARIABLE}= {theirs} || {ours}; }}; f'
+    variables = {"GIT_CONFIG_COUNT": str(count + 2), _GIT_VARIABLE: token.secret}
+    for index, value in enumerate(("", helper), count):
+        variables[f"GIT_CONFIG_KEY_{index}"] = f"credential.{parse(site.url).origin}.helper"
+        variables[f"GIT_CONFIG_VALUE_{index}"] = value
+    return variables
