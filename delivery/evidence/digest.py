@@ -33,7 +33,7 @@ class Digest:
 def digest(
     log: BinaryIO, *, budget: int = 8192, green: BinaryIO | None = None, secrets: Collection[str] = ()
 ) -> Digest:
-    """Read `log` once, in bounded memory. `green` is a passing log of the same job, whose lines are dropped."""
+    """Read `log` once, in bounded memory. The lines of `green`, a passing log of the job, are dropped."""
     lines = read_lines(log, secrets)
     if not lines:
         return Digest("")

@@ -19,7 +19,8 @@ _CAUSES = {
         r"|returned error: 429"
     ),
     "a remote service was down": (
-        r"\b50[234]\b[ :(-]{1,3}(?:server error: )?(?:bad gateway|service (?:temporarily )?unavailable|gateway time)"
+        r"\b50[234]\b[ :(-]{1,3}(?:server error: )?"
+        r"(?:bad gateway|service (?:temporarily )?unavailable|gateway time)"
         r"|returned error: 50[0234]|(?:status code|http error|http response):? 50[234]\b|\be50[234]\b"
     ),
     "the network failed": (
@@ -37,6 +38,12 @@ _CODE_FAILED = re.compile(
     r"Assertion|\.\w+(?::\d+|:\[\d+|\(\d+,)|^\s*\d+:\d+ |error\[|\d+ (?:failed|failing)"
 )
 _OWN_ERROR = re.compile(r"\s*(?:Syntax|Type|Name|Reference|Import|ModuleNotFound|Attribute|Key|Value)Error\b")
+# What tools print after an outage. Any other error in between means that the job got past it.
+_AFTERMATH = re.compile(
+    r"exit|fetch|download|network|connect|proxy|request|clone|\bpull|failed to solve|\*\*\*|log of this run"
+    r"|errno|syscall|\bcode e|caused by|build fail|\[help 1\]|re-run maven|more information|resume the build"
+    r"|mvn <|^\W*(?:npm )?err(?:or)?\W*$"
+)
 _NEAR_END = 40
 
 
@@ -47,13 +54,16 @@ def infrastructure(lines: Sequence[Line], failed: Sequence[Line], tests: Sequenc
     if any(_RUNNER_LOST.match(line.text) for line in [*failed[-_NEAR_END:], *lines[-_NEAR_END:]]):
         return "the runner was lost"
     last = [line for line in failed if line.kind not in (Kind.ROUTINE, Kind.FRAME) and not line.script]
+    unrelated = False
     for line in reversed(last[-_NEAR_END:]):
         text = line.text[:2000].lower()
-        if _NOT_AN_OUTAGE.search(text) or (line.kind is Kind.WARNING and "total=0" not in text):
-            continue
-        for reason, pattern in _CAUSES.items():
-            if re.search(pattern, text):
-                return reason
+        # pip reports an outage as a warning that its retries ran out, then as a package that it can't find.
+        gave_up = "retry(total=0" in text
+        if gave_up or not (unrelated or line.kind is Kind.WARNING):
+            for reason, pattern in _CAUSES.items():
+                if re.search(pattern, text) and not _NOT_AN_OUTAGE.search(text):
+                    return reason
+        unrelated = unrelated or (line.kind in (Kind.VERDICT, Kind.ERROR) and not _AFTERMATH.search(text))
     return ""
 
 

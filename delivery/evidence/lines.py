@@ -2,17 +2,18 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from delivery.evidence.cleaning import decode, uncoloured, unstamped
 from delivery.evidence.excerpt import Piece, excerpt
-from delivery.evidence.signals import Kind, kind_of
+from delivery.evidence.signals import Kind, bare, kind_of
 
 _RED = re.compile(r"(?:\x1b|\^\[)\[(?:\d{1,2};)?(?:31|41|38;5;(?:1|9|196))(?:;\d{1,2})?m")
 _EMPTY = frozenset({"", "##[endgroup]", "::endgroup::"})
 _DIGITS = b"0123456789"
+_NAME = re.compile(r"(?<!\S)[^\s/\\]*+[/\\]\S*|\d+")
 
 
 @dataclass(slots=True)
@@ -28,6 +29,11 @@ class Line:
     def shape(self) -> bytes:
         """Equal for lines that differ only in numbers and spacing."""
         return self.text[:200].encode().translate(None, _DIGITS + b" \t")
+
+    @property
+    def family(self) -> str:
+        """Equal for lines that say the same of different paths."""
+        return _NAME.sub("", self.text[:120])
 
 
 def read_lines(log: BinaryIO, secrets: Collection[str]) -> list[Line]:
@@ -46,6 +52,15 @@ def read_lines(log: BinaryIO, secrets: Collection[str]) -> list[Line]:
                 lines.append(Line(number, text, kind, bool(_RED.search(coloured)), after_cut, in_script))
                 after_cut = False
     return lines
+
+
+def errors_above(lines: Sequence[Line], index: int) -> Iterator[str]:
+    """`go test -v` and build tools print the message first and the verdict after it."""
+    for line in reversed(lines[max(0, index - 10) : index]):
+        if line.kind in (Kind.ROUTINE, Kind.VERDICT):
+            return
+        if line.kind is Kind.ERROR:
+            yield bare(line.text)
 
 
 def _joined(pieces: list[Piece]) -> Iterator[tuple[int, bytes]]:

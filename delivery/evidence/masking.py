@@ -4,12 +4,14 @@ Patterns stay strings until a text holds one of their hints, so importing this c
 """
 
 import re
+import string
 from collections.abc import Collection, Iterator, Mapping
 from urllib.parse import quote, unquote
 
 MASK = "***"
 LONGEST_KEY = 16384
 _SHORTEST = 8
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 
 _Span = tuple[int, int]
 
@@ -81,8 +83,9 @@ _ASSIGNED_NAMES = {
     "_auth": "",
 }
 _ASSIGNED_VALUE = (
-    r"(?P<link>\\?[\"']?[ \t]{0,3}(?:=>|:=|[:=])[ \t]{0,3}| )"
-    r"(?:\\?(?P<quote>[\"'])(?P<quoted>[^\"'\\\n]{4,4096}+)\\?[\"']|(?P<bare>[^\s\"'`,;&\\]{4,}+))"
+    r"(?P<link>\\?[\"']?[ \t]{0,3}(?:=>|:=|[:=])[ \t]{0,3}| (?=[\"']?[^\s\d]{0,40}+\d))"
+    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){4,4096}+)\\?(?P=quote)"
+    r"|(?P<bare>[^\s\"'`,;&\\]{4,}+))"
 )
 _KEY_BLOCK = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -183,7 +186,7 @@ def _assigned(text: str, lowered: str) -> Iterator[_Span]:
 
 def _is_assignment(before: str, link: str, value: str, *, quoted: bool) -> bool:
     """Tell `password=hunter22` from `token = lexer.next()` and `Unexpected token: identifier`."""
-    name = re.split(r"[^\w.-]", before)[-1]
+    name = before[len(before.rstrip(_NAME_CHARACTERS)) :]
     if re.match(r"[$<{%*(\[]|\.\.\.", value) or re.fullmatch(
         r"(?i:none|null|true|false|undefined)\W*", value
     ):

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
-from delivery.evidence.lines import Line
+from delivery.evidence.lines import Line, errors_above
 from delivery.evidence.signals import Kind, bare
 
 _TEST = re.compile(
@@ -16,7 +17,7 @@ _TEST = re.compile(
             r"test (.+?) \.\.\. FAILED",  # cargo
             r"(?:---- )(\S+) stdout ----",
             r"FAIL \[ *[\d.]+s\] (?:\(\S+\) )?(.+)",  # nextest
-            r"● (?!Test suite failed|Validation|Deprecation)(.+)",  # jest
+            r"● (?!Console$|Test suite failed|Validation|Deprecation)(.+)",  # jest
             r"FAIL +(\S+ > .+)",  # vitest
             r"rspec \S+ # (.+)",
             r"\d+\) ([\w\\]+::\w+.*)",  # phpunit
@@ -36,18 +37,21 @@ _TEST = re.compile(
 _MOCHA_HEADING = re.compile(r"\d+\) (.+)")
 _MOCHA_SUMMARY = re.compile(r" *\d+ failing$")
 _PATH = re.compile(
-    r"(?<![\w./\\@:~-])(?:file://)?((?:[A-Za-z]:)?[\w./\\@~+-]{1,240}\.(?:py|pyi|[cm]?[jt]sx?|vue|svelte|go|rs|java"
-    r"|kts?|scala|groovy|rb|php|c|cc|cpp|cxx|h|hpp|cs|swift|mm?|exs?|erl|hs|dart|lua|pl|pm|sh|s?css|tf))(?![\w(]\D|\w)"
+    r"(?<![\w./\\@:~\]-])(?:file://)?((?:[A-Za-z]:)?[\w./\\@~+-]{1,240}\.(?:py|pyi|[cm]?[jt]sx?|vue"
+    r"|svelte|go|rs|java"
+    r"|kts?|scala|groovy|rb|php|c|cc|cpp|cxx|h|hpp|cs|swift|mm?|exs?|erl|hs|dart|lua|pl|pm|sh|s?css"
+    r"|tf))(?![\w(]\D|\w)"
 )
 _NOT_OURS = re.compile(
     r"site-packages|dist-packages|node_modules|/vendor/|/gems/|\.cargo/|/rustc/|/pkg/mod/|^/usr/|^/opt/"
     r"|/lib/python\d|^internal/.*\.js|^Node\.js$"
 )
 _CHECKOUT = re.compile(
-    r"^(?:(?:/home/runner/work|/Users/runner/work|/__w|[A-Z]:/a|/(?:home|Users)/travis/build|/builds|/workspace)"
+    r"^(?:(?:/home/runner/work|/Users/runner/work|/__w|[A-Z]:/a|/(?:home|Users)/travis/build|/builds"
+    r"|/workspace)"
     r"/[^/]+/[^/]+/|/github/workspace/|\./)"
 )
-_PLACE = re.compile(r"(?:-->|❯) |\S+(?::\d+)+(?::|$)|\S+$")  # noqa: RUF001
+_PLACE = re.compile(r"(?:-->|❯) |\S+(?::\d+)+(?::|$)|(?:[*>-] )?\S+$")  # noqa: RUF001
 _PASSAGE = 25
 _LONGEST = 200
 
@@ -90,15 +94,18 @@ def _pointing(lines: Sequence[Line]) -> Iterator[str]:
     for index, line in enumerate(lines):
         if line.kind is Kind.ROUTINE:
             left = 0
-        elif line.kind is lead or (line.kind is Kind.ERROR and line.text.startswith("Traceback")):
+        elif line.kind is lead or line.text.startswith("Traceback"):
             # ESLint and its like name the file on a line of its own, above the problems.
-            if index and " " not in lines[index - 1].text:
-                yield lines[index - 1].text[:_LONGEST]
+            above = (other.text[:_LONGEST] for other in reversed(lines[max(0, index - 10) : index]))
+            yield from takewhile(lambda text: " " not in text, above)
+            yield from errors_above(lines, index)
             yield bare(line.text)
             left = _PASSAGE
         elif left:
             left -= 1
             text = bare(line.text)
             # A JVM frame has no folder, so a library's file cannot be told from the project's.
-            if (line.kind is Kind.FRAME and "/" in text.rpartition("(")[2]) or _PLACE.match(text):
+            if (line.kind is Kind.FRAME and re.search(r"[/\\]", text.rpartition("(")[2])) or _PLACE.match(
+                text
+            ):
                 yield text

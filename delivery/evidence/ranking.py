@@ -27,6 +27,7 @@ _LONGEST_STRIDE = 300
 _TOP_FRAMES = 10
 _COMMON_SHAPE = 25
 _PASSAGE_GAP = 6
+_NEAR_END = 200
 
 _JOB_LINE = re.compile(
     r"Complete job name: |Done\. Your build exited|Your build has been stopped|ERROR: Job failed"
@@ -35,21 +36,18 @@ _JOB_LINE = re.compile(
 
 def worth(lines: Sequence[Line], steps: Sequence[Step], usual: Collection[int]) -> list[float]:
     """A value for each line. `usual` are the positions of lines that a green run prints too."""
-    inside = [False] * len(lines)
-    for step in steps:
-        inside[step.first : step.last + 1] = [True] * (step.last + 1 - step.first)
     interest = _interest(lines, usual)
-    sources = _sources(lines, inside, usual)
+    sources = _sources(lines, steps, usual)
     sizes = [min(len(line.text) + 1, _LONGEST_STRIDE) for line in lines]
-    # Routine output ends a passage, so crossing it costs more.
-    strides = [
-        size * (4 if line.kind is Kind.ROUTINE else 1) for line, size in zip(lines, sizes, strict=True)
-    ]
+    # Routine output ends a passage, so crossing it costs more; a step's end is a wall.
+    strides = [size * (4 if x.kind is Kind.ROUTINE else 1) for x, size in zip(lines, sizes, strict=True)]
+    for step in steps:
+        strides[step.last] += 10 * _BELOW
     below = _spread(sources, strides, range(len(lines)), _BELOW)
     above = _spread(sources, strides, reversed(range(len(lines))), _ABOVE)
     ends = _from_ends(lines, steps, [size * share**2 for size, share in zip(sizes, interest, strict=True)])
     values = [
-        _combined(max(down, up), end) * share / (1 + len(line.text[: 2 * _LONG_LINE]) / _LONG_LINE) ** 0.5
+        _combined(down, up, end) * share / (1 + min(len(line.text) / _LONG_LINE, 2)) ** 0.5
         for line, down, up, end, share in zip(lines, below, above, ends, interest, strict=True)
     ]
     for index in usual:
@@ -60,56 +58,65 @@ def worth(lines: Sequence[Line], steps: Sequence[Step], usual: Collection[int]) 
     return values
 
 
-def _combined(one: float, other: float) -> float:
-    return max(one, other) + 0.3 * min(one, other)
+def _combined(*reasons: float) -> float:
+    return 0.7 * max(reasons) + 0.3 * sum(reasons)
 
 
 def _interest(lines: Sequence[Line], usual: Collection[int]) -> list[float]:
     """How much a line says by itself, from 0 to 1."""
-    shapes = [line.shape for line in lines]
-    counts = Counter(shapes)
+    # Exact repeats don't count against a line: they are shown once, at no further cost.
+    shapes = {line.text: line.shape for line in lines}
+    counts = Counter(shapes.values())
+    first_of = {shape: text for text, shape in reversed(shapes.items())}
     shares = []
     depth = 0
-    for index, (line, shape) in enumerate(zip(lines, shapes, strict=True)):
+    for index, line in enumerate(lines):
+        shape = shapes[line.text]
         depth = depth + 1 if line.kind is Kind.FRAME else 0
+        common = counts[shape] > (_COMMON_SHAPE if len(line.text) < _LONGEST_STRIDE else 2)
         if line.kind is Kind.ROUTINE or index in usual:
             shares.append(_ROUTINE)
-        elif depth > _TOP_FRAMES or line.kind is Kind.WARNING:
-            shares.append(0.75)
-        elif counts[shape] > _COMMON_SHAPE and len(shape) > 12 and line.kind is not Kind.VERDICT:
+        elif common and len(shape) > 12 and line.kind is not Kind.VERDICT and first_of[shape] != line.text:
             shares.append(0.55)
         else:
-            shares.append(1.0)
+            shares.append(0.8 if depth > _TOP_FRAMES or line.kind is Kind.WARNING else 1.0)
     return shares
 
 
-def _sources(lines: Sequence[Line], inside: Sequence[bool], usual: Collection[int]) -> list[float]:
-    sources = [0.0] * len(lines)
+def _sources(lines: Sequence[Line], steps: Sequence[Step], usual: Collection[int]) -> list[float]:
+    to_end = {index: step.last - index for step in steps for index in range(step.first, step.last + 1)}
     groups: dict[tuple[float, bool], list[int]] = {}
     for index, line in enumerate(lines):
         weight = max(_SOURCE.get(line.kind, 0.0), _RED_SOURCE if line.red else 0.0)
         if weight and line.kind is not Kind.ROUTINE and index not in usual:
-            groups.setdefault((weight, inside[index]), []).append(index)
+            groups.setdefault((weight, index in to_end), []).append(index)
+    # Where a tool has named the failure, errors far above the end are mostly what passing tests print.
+    far = 0.6 if (_SOURCE[Kind.VERDICT], True) in groups else 0.85
+    sources = [0.0] * len(lines)
     for (weight, failed), members in groups.items():
         for index, share in _shares(lines, members):
-            sources[index] = weight * share * (1.0 if failed else _OUTSIDE)
+            if not failed:
+                share *= _OUTSIDE
+            elif lines[index].kind is not Kind.VERDICT:
+                share *= far + (1 - far) / (1 + to_end[index] / _NEAR_END)
+            sources[index] = weight * share
     return sources
 
 
 def _shares(lines: Sequence[Line], members: Sequence[int]) -> Iterable[tuple[int, float]]:
     """Among many failures the first is most often the cause and the last the summary; repeats add little."""
-    seen: Counter[bytes] = Counter()
+    seen: Counter[str] = Counter()
     places = []
     place, previous = 0.0, members[0]
     for index in members:
-        shape = lines[index].shape
-        if not seen[shape]:
+        family = lines[index].family
+        if not seen[family] and seen:
             place += 1.0 if index - previous > _PASSAGE_GAP else 0.15
-        places.append((index, place, seen[shape]))
-        seen[shape] += 1
+        places.append((index, place, seen[family]))
+        seen[family] += 1
         previous = index
     for index, at, repeats in places:
-        yield index, 1 / (1 + 0.25 * min(at, 0.7 + 1.3 * (place - at))) / (1 + 0.4 * repeats)
+        yield index, 1 / (1 + 0.25 * min(at, 0.7 + 1.3 * (place - at))) / (1 + 0.35 * repeats)
 
 
 def _spread(sources: Sequence[float], strides: Sequence[int], order: Iterable[int], half: int) -> list[float]:
@@ -141,6 +148,8 @@ def _from_ends(lines: Sequence[Line], steps: Sequence[Step], strides: Sequence[f
                 seen.add(lines[index].text)
                 distance += strides[index]
         for offset, index in enumerate(range(step.last + 1, min(step.last + 8, len(lines)))):
+            if lines[index].script or lines[index].kind is Kind.ROUTINE:
+                break
             values[index] = max(values[index], weight * 0.4 / (1 + offset / 3))
     return values
 

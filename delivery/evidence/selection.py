@@ -1,5 +1,6 @@
 """The worthiest lines that fit a budget, in the log's order, with every cut marked."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from delivery.evidence.lines import Line
@@ -22,12 +23,16 @@ def whole(lines: Sequence[Line], budget: int) -> str | None:
 def select(lines: Sequence[Line], values: Sequence[float], budget: int) -> str:
     page = _Page(lines, budget)
     order = _candidates(lines, values, budget)
-    low, high = 0, len(order)
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if page.fits(order[:middle]) else (low, middle - 1)
-    chosen = order[:low]
-    for index in order[low + 1 : low + _LAST_TRIES]:
+    places = _places(lines, values, order)
+
+    def best(count: int) -> list[int]:
+        # A repeated line stands where it is first worth showing, which keeps the first passage whole.
+        least = values[order[count - 1]]
+        return [next(place for place in places[index] if values[place] >= least) for index in order[:count]]
+
+    count = bisect_left(range(1, len(order) + 1), True, key=lambda count: not page.fits(best(count)))
+    chosen = best(count) if count else []
+    for index in order[count + 1 : count + _LAST_TRIES]:
         if page.fits([*chosen, index]):
             chosen.append(index)
     if chosen:
@@ -46,6 +51,16 @@ def _candidates(lines: Sequence[Line], values: Sequence[float], budget: int) -> 
         if best.setdefault(lines[index].text.strip(), index) == index:
             size += min(len(lines[index].text) + 1, _SHORTENED // 4)
     return list(best.values())
+
+
+def _places(lines: Sequence[Line], values: Sequence[float], order: Sequence[int]) -> dict[int, list[int]]:
+    """For each candidate, the positions of its text that are worth more than all before them."""
+    by_text: dict[str, list[int]] = {lines[index].text.strip(): [] for index in order}
+    for index, line in enumerate(lines):
+        found = by_text.get(line.text.strip())
+        if found is not None and (not found or values[index] > values[found[-1]]):
+            found.append(index)
+    return {index: by_text[lines[index].text.strip()] for index in order}
 
 
 class _Page:

@@ -29,7 +29,9 @@ _ROUTINE = _any(
     r"(?:--- (?:PASS|SKIP)|=== (?:RUN|CONT|PAUSE|NAME))\b",
     r"\? .*\[no test files\]",
     r"\[ +(?:RUN|OK|PASSED) +\]",
-    r"(?:\[INFO\] )?(?:Download(?:ing|ed)|Progress|Upload(?:ing|ed))\b",
+    r"(?:\[INFO\] )?(?:Download(?:ing|ed)|Progress|Upload(?:ing|ed))\b(?!.* (?i:failed|error)\b)",
+    r"\[\+\] .* \d+m?s$",
+    r"\S+: line \d+: shell_session_update: ",  # every Travis job on macOS ends with this error
     r"(?:Compiling|Checking|Fresh) [\w-]+ v\d",
     r"(?:Collecting|Using cached|Requirement already|Unpacking|Preparing to unpack|Setting up|Get:\d|Hit:\d"
     r"|Selecting previously|Processing triggers|go: (?:downloading|finding|extracting)|Resolving deltas"
@@ -89,15 +91,19 @@ _VERDICT_START = _any(
     r"\S+\.go:\d+:\d+: ",
     r"(?:Diff in |[Ww]ould reformat|would be reformatted|-- [A-Z][A-Z ]+ -{4})",
     r"(?:── |-- )(?:\d+\. )?(?:Failure|Error)\b",
-    r"\*\* \(\w[\w.]*\) ",
+    r"\*\* (?:\(\w[\w.]*\) |[A-Z ]+ FAILED)",
+    r"(?:\[-\]|X) .* \[?[\d.]+ ?m?s\]?$",
+    r"\[ +ERROR +\]|### (?:Failure|Error) in|\* checking .* (?:ERROR|WARNING)$",
+    r"! [A-Z][a-z]+ .*[.:]$",
+    r"\^-*\^? SC\d{4}",
 )
 _VERDICT_INSIDE = _any(
     r"FAILED\b(?<![\w=-]FAILED)",
-    r"\.\.\. ?(?:FAIL|ERROR)\b",
+    r"\.\.\. ?(?:FAIL|ERROR|\*failed\*)",
     r"<<< (?:FAILURE|ERROR)",
     r"\*\*\* ?(?:Failed|Exception|Timeout)",
     r"\[(?:FAIL|Fail)\]",
-    r"[:-] (?:fatal )?error(?: [A-Z]+\d+)?:(?<![a-z]: error:)",
+    r"[\d)] ?[:-] (?:fatal )?error(?: [A-Z]+\d+)?:",
     r"Assertion(?:Failed)?Error|Assertion .{0,200}failed",
     r"undefined reference to|Segmentation fault|(?:ERROR|SUMMARY): \w+Sanitizer",
     r"Failed to execute goal|COMPILATION ERROR",
@@ -105,7 +111,8 @@ _VERDICT_INSIDE = _any(
 _ERROR = _any(
     r"\b(?:ERROR|FATAL|FAIL(?:URE)?|CRITICAL|SEVERE)\b|ERR!",
     r"(?:Error|Exception|Failure)(?:\b ?[:\[(]|$| in )",
-    r"^(?:npm |\[)?(?:[Ee]rror|[Ff]atal|E:|[Ff]ailed|Traceback|Caused by|Aborted|Killed|Cannot|Could not|Unable to)",
+    r"^(?:npm |\[)?(?:[Ee]rror|[Ff]atal|E:|[Ff]ailed)",
+    r"^(?:Traceback|Caused by|Aborted|Killed|Cannot|Could not|Unable to|No tests? (?:files? )?found)",
     r"\b(?:error|fatal|failed): ",
     r"\*\*\* .*(?:Error|Stop)",
     r"command not found|core dumped|[Tt]imed out|[Oo]ut of memory",
@@ -116,16 +123,16 @@ _ERROR = _any(
 _HINT = re.compile(
     r"err|fa(?:il|tal|ult)|excep|assert|undefined|not found|no such|denied|cannot|can't|could ?n|unable"
     r"|time[d ]*out|expect|invalid|missing|abort|killed|refused|mismatch|critical|severe|traceback|violat"
-    r"|received|actual|diff --|memory|dumped|problem|offense|\*\*\*|_test\.go:|conflict|not (?:be|exist|match)"
+    r"|received|actual|diff --|memory|dumped|problem|offense|\*\*\*|_test\.go:|conflict|not (?:exist|match)"
+    r"|no test"
 )
 _MENTION = re.compile(
-    r"(?<![\w/.=-])(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|undefined|not found|no such|denied|cannot"
-    r"|can't|could ?n[o']t|unable to|timeout|(?:un)?expected|invalid|missing|aborted|killed|refused|mismatch"
-    r"|violations?|conflicts?|not (?:exist|match))(?![\w/=-]|\.\w)"
+    r"(?<![\w/.=-])(?:errors?|fail(?:s|ed|ing|ures?)?|fatal|exception|undefined|not found|no such|denied"
+    r"|cannot|can't|could ?n[o']t|unable to|timeout|(?:un)?expected|invalid|missing|aborted|killed|refused"
+    r"|mismatch|violations?|conflicts?|not (?:exist|match))(?![\w/=-]|\.\w)"
 )
 _NOTHING_FAILED = re.compile(
-    r"\b(?:0|no) (?:tests? )?(?:errors?|fail\w*|problems?|offenses)|(?:errors?|fail\w*)[:=] ?0\b",
-    re.IGNORECASE,
+    r"(?i)\b(?:0|no) (?:tests? )?(?:errors?|fail\w*|problems?|offenses)|(?:errors?|fail\w*)[:=] ?0\b"
 )
 _WARNING = re.compile(r"\bwarn(?:ing)?\b|deprecat")
 _LOCATED = re.compile(r"\S+\.[A-Za-z]\w{0,6}(?::\d+:|:\d+ |\(\d+,\d+\):|: line \d+)")

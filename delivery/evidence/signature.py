@@ -8,20 +8,18 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
-from delivery.evidence.lines import Line
+from delivery.evidence.lines import Line, errors_above
 from delivery.evidence.signals import Kind, bare
 
 _ROOTS = "home|Users|tmp|var|private|root|work|workspace|builds?|opt|usr|mnt|srv|__w|github|checkout|nix|run"
+_FILE = r"(?<![\w.@~/-])(?:file://|[A-Za-z]:)?/(?:[\w.@~+-]*+/)*+([\w@+-]++(?:\.[A-Za-z]\w*+)++)(?![/-])"
 _VARYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\\{1,2}(?=[\w.])", "/"),
         (r"\d{4}[-/]\d\d[-/]\d\d[T _]\d\d[:_]\d\d[:_]\d\d[\d.,_]*(?:Z|[+-]\d\d:?\d\d)?", "TIME"),
         (r"(?:\d\d/\d\d/\d\d )?\b\d{1,2}:\d\d:\d\d(?:[.,]\d+)?\b", "TIME"),
-        (
-            r"(?<![\w.@~/-])(?:file://|[A-Za-z]:)?[\w.@~+-]*+(?:/[\w.@~+-]++)*/([\w@+-]+(?:\.[A-Za-z]\w*)+)(?![\w/.-])",
-            r"\1",
-        ),
+        (_FILE, r"\1"),
         (rf"(?<![\w.])(?:[A-Za-z]:|/(?:{_ROOTS}))/[^\s'\"`:,)\]]*", "PATH"),
         (r"(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|\[::1?\]|::1?):\d{2,5}\b", "ADDRESS"),
         (r"(\.[A-Za-z]\w{0,6})(?:(?::\d+){1,2}|:? ?[\[(]\d+(?:, ?\d+)?[\])])", r"\1"),
@@ -36,24 +34,27 @@ _VARYING = [
         (r"[-=_─⎯*]{2,}|\s+", " "),
     )
 ]
-_DURATION = re.compile(
-    r"\(?(?<![\w.])(?:\d+[hm] ?)*\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds?|min|minutes?)\b\)?"
+_TIME_TAKEN = r"(?<![\w.])(?:\d+[hm] ?){0,2}\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds?|min|minutes?)\b"
+_DURATION = re.compile(rf"[(\[]? *{_TIME_TAKEN}[)\]]?")
+# A time in one of these lines is what the test compared, not how long it took.
+_VALUE = re.compile(
+    r"(?i)[-+<>] ?[^\s+<>-]|e {3}|assert|(?:#\s*)?(?:expected|received|actual|got|want|left|right|but)\b"
+    r"|obtained\b|\d\S* [!=]==? "
 )
-# The lines of a failure's passage that hold its values.
-_DETAIL = re.compile(
-    r"(?i)[-+<>] ?[^\s\d]|[-+] *\d|(?:#\s*)?(?:expected|received|actual|got|want|left|right|but|diff|result|obtained"
-    r"|which is|symbol|found|required|message|error)\b"
-)
+_DETAIL = re.compile(rf"{_VALUE.pattern}|(?:diff|result|which is|symbol|found|required|message|error)\b")
 _SOURCE_LINE = re.compile(r">? ?\d* *\||> {3}")
 _TOTALS = re.compile(
-    r"(?i)\b\d+ (?:passed|passing|total|examples?|tests?|runs?|(?:source )?files?)\b|Tests(?: run)?: +\d"
+    r"(?i)\b\d+ (?:passed|passing|total|examples?|tests?|runs?|(?:source )?files?)\b"
+    r"|Tests(?: run)?: +\d"
 )
 _FAILED_COUNT = re.compile(r"(?i)\b[1-9]\d* (?:fail|error|problem|offense)|(?:failures|errors): [1-9]\d*")
 # True of any failure, so these tell none from another.
 _GENERIC = re.compile(
     r"(?i)process completed with exit code|(?:exit(?:ed|ing)?|failed) with (?:exit )?(?:code|status)"
-    r"|\" (?:failed and )?exited with \d|exit (?:code|status) \d+\.?$|^exitcode '|make(?:\[\d+\])?: \*\*\* \["
-    r"|your build (?:exited|has been stopped)|marked build as failure|complete log of this run|^❌ +Failure - "
+    r"|\" (?:failed and )?exited with \d|exit (?:code|status) \d+\.?$|^exitcode '"
+    r"|make(?:\[\d+\])?: \*\*\* \["
+    r"|your build (?:exited|has been stopped)|marked build as failure|complete log of this run"
+    r"|^❌ +Failure - "
     r"|^\$ |^(?:##\[|::)(?:group|warning|debug)|^\W*$|^(?:build |tests? )?fail(?:ed|ure)?\W*$"
 )
 _PASSAGE = 60
@@ -75,7 +76,7 @@ def signature(lines: Sequence[Line], tests: Sequence[str]) -> str:
 
 def stable(text: str) -> str:
     """The line without what changes from run to run."""
-    if not _DETAIL.match(text) and "assert" not in text:
+    if not _VALUE.match(text):
         text = _DURATION.sub("", text)
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
@@ -89,7 +90,7 @@ def _facts(texts: Sequence[str]) -> list[str]:
     for text in texts:
         if _GENERIC.search(text):
             continue
-        if _TOTALS.search(text) and not _DETAIL.match(text):
+        if _TOTALS.search(text) and not re.search(r"(?i)assert|expect|want|error: ", text):
             # A branch has more passing tests than its base, and still fails in the same way.
             facts.update(_FAILED_COUNT.findall(text))
             continue
@@ -107,7 +108,7 @@ def _reported(lines: Sequence[Line]) -> Iterator[str]:
     for index, line in enumerate(lines):
         if line.kind is Kind.VERDICT:
             if not left:
-                yield from _errors_above(lines, index)
+                yield from errors_above(lines, index)
             left = _PASSAGE
         elif line.kind is Kind.ROUTINE:
             left = 0
@@ -124,15 +125,6 @@ def _reported(lines: Sequence[Line]) -> Iterator[str]:
             yield text
         # A heading such as Rust's "panicked at ...:" has its message on the next line.
         announced = line.kind is Kind.VERDICT and text.endswith(":")
-
-
-def _errors_above(lines: Sequence[Line], index: int) -> Iterator[str]:
-    """`go test -v` and build tools print the message first and the verdict after it."""
-    for line in reversed(lines[max(0, index - 10) : index]):
-        if line.kind is Kind.ROUTINE:
-            return
-        if line.kind is Kind.ERROR:
-            yield bare(line.text)
 
 
 def _unrecognised(lines: Sequence[Line]) -> list[str]:

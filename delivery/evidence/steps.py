@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from delivery.evidence.lines import Line
@@ -14,8 +15,12 @@ class Step(NamedTuple):
     last: int
 
 
-_ACTIONS_START = ("##[group]Run ", "::group::Run ", "##[section]Starting: ", "⭐ Run ", "Post job cleanup.")
+_ACTIONS_START = (
+    *("##[group]Run ", "::group::Run ", "##[section]Starting: ", "⭐ Run "),
+    *("Post job cleanup.", "Cleaning up orphan processes"),
+)
 _ACTIONS_FAILURE = re.compile(r"##\[error\]|::error[: ]|\s*❌ +Failure - ")
+_ACTIONS_EXIT = re.compile(r"exit code \d+\.?$|❌ +Failure - ")
 _TRAVIS_EXIT = re.compile(r"\" (?:failed and )?exited with (\d+)(?: during [\w ]*)?\.$")
 _TRAVIS_STOPPED = (
     "No output has been received in the last",
@@ -38,39 +43,39 @@ _MOST = 12
 def failed_steps(lines: Sequence[Line]) -> list[Step]:
     """The failed steps in order; the whole log where it has no marks."""
     texts = [line.text for line in lines]
-    for reader in (_travis, _actions, _gitlab, _jenkins):
+    for reader in (_actions, _travis, _gitlab, _jenkins):
         if steps := list(reader(texts)):
             return steps if len(steps) <= _MOST else steps[: _MOST // 2] + steps[-_MOST // 2 :]
     return [Step(0, len(lines) - 1)] if lines else []
 
 
 def _actions(texts: Sequence[str]) -> Iterator[Step]:
-    first, last = 0, None
-    for index, text in enumerate(texts):
-        if text.startswith(_ACTIONS_START):
-            if last is not None:
-                yield Step(first, last)
-            first, last = index, None
-        elif _ACTIONS_FAILURE.match(text):
-            last = index
-    if last is not None:
-        yield Step(first, last)
+    starts = [index for index, text in enumerate(texts) if not index or text.startswith(_ACTIONS_START)]
+    for first, end in pairwise([*starts, len(texts)]):
+        errors = [index for index in range(first, end) if _ACTIONS_FAILURE.match(texts[index])]
+        if errors:
+            # An annotation that is not the exit line can come well before the step's summary.
+            yield Step(first, errors[-1] if _ACTIONS_EXIT.search(texts[errors[-1]]) else end - 1)
 
 
 def _travis(texts: Sequence[str]) -> Iterator[Step]:
     """Travis runs every command of `script` even after one fails, so several can."""
     floor = 0
+    opened = failed = False
     for index, text in enumerate(texts):
         if text.startswith(_TRAVIS_STOPPED):
             yield Step(_travis_start(texts, floor, index, ""), index)
             return
-        if "exited with " in text and (ended := _TRAVIS_EXIT.search(text[-80:])):
+        opened = opened or _TRAVIS_COMMAND in text
+        if opened and (ended := _TRAVIS_EXIT.search(text[-80:])):
             if ended[1] != "0":
-                command = text.partition(_TRAVIS_COMMAND)[2].rpartition('" ')[0]
-                yield Step(
-                    _travis_start(texts, floor, index, command.removeprefix("eval ")[:30].strip()), index
-                )
-            floor = index + 1
+                command = text.partition(_TRAVIS_COMMAND)[2].rpartition('" ')[0].removeprefix("eval ")
+                yield Step(_travis_start(texts, floor, index, command[:30].strip()), index)
+                failed = True
+            floor, opened = index + 1, False
+    # Under `set -e`, or in a deployment, the job ends without an exit line.
+    if not failed and 0 < floor < len(texts) - 3:
+        yield Step(floor, len(texts) - 1)
 
 
 def _travis_start(texts: Sequence[str], floor: int, end: int, command: str) -> int:
