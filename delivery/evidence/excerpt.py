@@ -96,7 +96,8 @@ def _safe_cut(data: bytearray, secrets: Collection[str]) -> int:
 def _cut_inside_line(data: bytearray, secrets: Collection[str]) -> int:
     """A place where cleaning the two sides apart gives the same as cleaning them together."""
     places = range(len(data) - _SEAM, len(data) - 4 * _SEAM, -(_SEAM // 2 + 1))
-    for cut in places:
+    for place in places:
+        cut = max(data.rfind(b" ", place - 200, place), 0) or place
         left, right = bytes(data[cut - _SEAM : cut]), bytes(data[cut : cut + _SEAM])
         before, after, whole = (
             uncoloured(decode(side.replace(b"\r", b" ")), secrets) for side in (left, right, left + right)

@@ -59,7 +59,7 @@ def errors_above(lines: Sequence[Line], index: int) -> Iterator[str]:
     for line in reversed(lines[max(0, index - 10) : index]):
         if line.kind in (Kind.ROUTINE, Kind.VERDICT):
             return
-        if line.kind is Kind.ERROR:
+        if line.kind is Kind.ERROR or "_test.go:" in line.text:
             yield bare(line.text)
 
 

@@ -47,7 +47,7 @@ def worth(lines: Sequence[Line], steps: Sequence[Step], usual: Collection[int]) 
     above = _spread(sources, strides, reversed(range(len(lines))), _ABOVE)
     ends = _from_ends(lines, steps, [size * share**2 for size, share in zip(sizes, interest, strict=True)])
     values = [
-        _combined(down, up, end) * share / (1 + min(len(line.text) / _LONG_LINE, 2)) ** 0.5
+        _discounted(_combined(down, up, end), share) / (1 + min(len(line.text) / _LONG_LINE, 2)) ** 0.5
         for line, down, up, end, share in zip(lines, below, above, ends, interest, strict=True)
     ]
     for index in usual:
@@ -60,6 +60,11 @@ def worth(lines: Sequence[Line], steps: Sequence[Step], usual: Collection[int]) 
 
 def _combined(*reasons: float) -> float:
     return 0.7 * max(reasons) + 0.3 * sum(reasons)
+
+
+def _discounted(value: float, share: float) -> float:
+    """Right beside a failure even a dull line belongs to the passage, so it loses less."""
+    return value * (share + (1 - share) * 0.6 * min(value, 1.0) ** 2)
 
 
 def _interest(lines: Sequence[Line], usual: Collection[int]) -> list[float]:
@@ -137,21 +142,29 @@ def _from_ends(lines: Sequence[Line], steps: Sequence[Step], strides: Sequence[f
     ends = [(Step(0, len(lines) - 1), _OUTSIDE)]
     ends += [(step, 1 / (1 + 0.25 * min(place, 4))) for place, step in enumerate(steps)]
     for step, weight in ends:
-        seen: set[str] = set()
-        distance = 0.0
-        for index in range(step.last, -1, -1):
-            value = weight / (1 + distance / _FROM_END) * (1.0 if index >= step.first else _OUTSIDE)
-            values[index] = max(values[index], value)
-            if value < 0.005:
-                break
-            if lines[index].text not in seen:
-                seen.add(lines[index].text)
-                distance += strides[index]
+        for index, value in _upward(lines, step, strides):
+            values[index] = max(values[index], weight * value)
         for offset, index in enumerate(range(step.last + 1, min(step.last + 8, len(lines)))):
             if lines[index].script or lines[index].kind is Kind.ROUTINE:
                 break
             values[index] = max(values[index], weight * 0.4 / (1 + offset / 3))
     return values
+
+
+def _upward(lines: Sequence[Line], step: Step, strides: Sequence[float]) -> Iterable[tuple[int, float]]:
+    """Routine lines hardly push the others away, but fade at the full rate themselves."""
+    seen: set[str] = set()
+    distance = routine = 0.0
+    for index in range(step.last, -1, -1):
+        line = lines[index]
+        away = distance + (routine if line.kind is Kind.ROUTINE else 0)
+        yield index, (1.0 if index >= step.first else _OUTSIDE) / (1 + away / _FROM_END)
+        if distance > 100 * _FROM_END:
+            return
+        if line.text not in seen:
+            seen.add(line.text)
+            distance += strides[index]
+            routine += len(line.text) if line.kind is Kind.ROUTINE else 0
 
 
 def _landmarks(lines: Sequence[Line], steps: Sequence[Step]) -> Iterable[int]:

@@ -25,7 +25,7 @@ _PREFIX = re.compile(
 )
 _ROUTINE = _any(
     r"[✓✔√] ",
-    r"(?:ok|PASS(?:ED)?|SKIP(?:PED)?|Passed)\b",
+    r"(?:ok|PASS(?:ED)?|SKIP(?:PED)?|XFAIL|XPASS|Passed)\b",
     r"(?:--- (?:PASS|SKIP)|=== (?:RUN|CONT|PAUSE|NAME))\b",
     r"\? .*\[no test files\]",
     r"\[ +(?:RUN|OK|PASSED) +\]",
@@ -118,12 +118,11 @@ _ERROR = _any(
     r"command not found|core dumped|[Tt]imed out|[Oo]ut of memory",
     r"\b[1-9]\d* (?:tests? |specs? |examples? )?(?:failed|failures?|errors?|problems?|offenses?)\b",
     r"^(?:[Ee]xpected|Received|Actual|diff --git)\b",
-    r"^\S+_test\.go:\d+: ",
 )
 _HINT = re.compile(
     r"err|fa(?:il|tal|ult)|excep|assert|undefined|not found|no such|denied|cannot|can't|could ?n|unable"
     r"|time[d ]*out|expect|invalid|missing|abort|killed|refused|mismatch|critical|severe|traceback|violat"
-    r"|received|actual|diff --|memory|dumped|problem|offense|\*\*\*|_test\.go:|conflict|not (?:exist|match)"
+    r"|received|actual|diff --|memory|dumped|problem|offense|\*\*\*|conflict|not (?:exist|match)"
     r"|no test"
 )
 _MENTION = re.compile(
@@ -136,6 +135,7 @@ _NOTHING_FAILED = re.compile(
 )
 _WARNING = re.compile(r"\bwarn(?:ing)?\b|deprecat")
 _LOCATED = re.compile(r"\S+\.[A-Za-z]\w{0,6}(?::\d+:|:\d+ |\(\d+,\d+\):|: line \d+)")
+_QUOTED_SOURCE = ("raise ", "throw ", "except ", "} catch", "class ", "def ", "if ")
 # Words that decide a line's kind come early; this bounds the work on a very long line.
 _READ = 400
 
@@ -167,6 +167,6 @@ def kind_of(text: str) -> Kind:
 def _failure_kind(line: str, lowered: str) -> Kind | None:
     if _VERDICT_INSIDE.search(line):
         return Kind.VERDICT
-    if _ERROR.search(_NOTHING_FAILED.sub("", line)):
+    if _ERROR.search(_NOTHING_FAILED.sub("", line)) and not line.startswith(_QUOTED_SOURCE):
         return Kind.ERROR
     return Kind.MENTION if _MENTION.search(_NOTHING_FAILED.sub("", lowered)) else None

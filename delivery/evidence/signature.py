@@ -41,7 +41,9 @@ _VALUE = re.compile(
     r"(?i)[-+<>] ?[^\s+<>-]|e {3}|assert|(?:#\s*)?(?:expected|received|actual|got|want|left|right|but)\b"
     r"|obtained\b|\d\S* [!=]==? "
 )
-_DETAIL = re.compile(rf"{_VALUE.pattern}|(?:diff|result|which is|symbol|found|required|message|error)\b")
+_DETAIL = re.compile(
+    rf"{_VALUE.pattern}|\S+_test\.go:|(?:diff|result|which is|symbol|found|required|message|error)\b"
+)
 _SOURCE_LINE = re.compile(r">? ?\d* *\||> {3}")
 _TOTALS = re.compile(
     r"(?i)\b\d+ (?:passed|passing|total|examples?|tests?|runs?|(?:source )?files?)\b"

@@ -46,6 +46,12 @@ def test_the_end_of_the_failed_step_is_kept_though_it_has_no_alarming_word(frame
     assert lost(output, digest_of(frame(chatter(300, seed=8) + output))) == []
 
 
+def test_passing_tests_do_not_crowd_out_what_came_before_them():
+    report = chatter(100, seed=5)
+    passed = "".join(f"--- PASS: {words}\n" for words in chatter(300).splitlines())
+    assert lost(report, digest_of(report + passed)) == []
+
+
 def test_every_failed_travis_command_is_kept():
     first, second = chatter(15, seed=1), chatter(15, seed=2)
     log = "".join(travis_command(name, chatter(300) + end, 1) for name, end in [("a", first), ("b", second)])
