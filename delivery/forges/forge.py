@@ -43,7 +43,10 @@ class Forge(Protocol):
         """Our latest pull request from this branch, in any state. A stranger's fork does not count."""
 
     def observe(self, pulls: Mapping[int, PullRequest | None]) -> dict[int, PullRequest | DeliveryError]:
-        """Each pull request as it is now, given how it was last seen. One bad one spoils no other."""
+        """Each pull request as it is now, given how it was last seen. One bad one spoils no other.
+
+        What would spoil them all, such as a rate limit, an outage or a refused token, may be raised instead.
+        """
 
     def checks(self, commit: str) -> tuple[Check, ...]:
         """The checks on any commit, such as the base's."""
@@ -52,7 +55,7 @@ class Forge(Protocol):
         """The check's log, or whatever the forge has in its place."""
 
     def rerun(self, check: Check) -> bool:
-        """Run the check again. False where the forge has no way to."""
+        """Run the check again. False where the forge has no way to; UnavailableError if not just yet."""
 
     def describe(self, number: int, body: str) -> None:
         """Replace the pull request's description."""
@@ -60,7 +63,8 @@ class Forge(Protocol):
     def reply(self, number: int, to: Comment, body: str) -> None:
         """Answer on the comment's thread, or on the pull request. The caller guards against repeats."""
 
-    def request_review(self, number: int, reviewers: tuple[str, ...]) -> None: ...
+    def request_review(self, number: int, reviewers: tuple[str, ...]) -> None:
+        """Ask each of them, or ask again. One who cannot be asked, such as a bot, is passed over."""
 
     def upload(self, number: int, image: Path) -> str | None:
         """A URL that shows the image in this pull request, or None where the forge takes no uploads."""

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,6 +25,7 @@ _STYLES = {
     "fast-forward-only": "allow_fast_forward_only_merge",
 }
 _CHECKING_SECONDS = 15
+_HISTORY = 500  # how far back to look for a closed pull request, since the list has no filter by branch
 
 
 class Gitea(Hosted):
@@ -88,8 +90,8 @@ class Gitea(Hosted):
 
     def _ours(self, branch: str, *, only_open: bool) -> Iterator[tuple[int, str]]:
         # pulls/{base}/{head} would be one request, but it gives the oldest match, and needs the base.
-        state = "open" if only_open else "all"
-        for pull in self.api.items(f"{self._repository}/pulls", state=state, limit=PAGE):
+        listed = self.api.items(f"{self._repository}/pulls", state="open" if only_open else "all", limit=PAGE)
+        for pull in islice(listed, None if only_open else _HISTORY):
             if branch_of(pull) == branch and comes_from(self.site, pull):
                 yield pull["number"], pull["html_url"]
 

@@ -17,6 +17,8 @@ _VERDICTS = {"APPROVED": Verdict.APPROVED, "REQUEST_CHANGES": Verdict.CHANGES_RE
 _ACTIONS_USER = -2
 _WORTH_A_LIST = 3
 
+_Order = tuple[datetime, int]
+
 
 def branch_of(pull: Json) -> str:
     # Once the branch is deleted, `ref` becomes refs/pull/N/head and only `label` keeps the name.
@@ -114,7 +116,7 @@ class Reading:
         # Not by id: a review is numbered when its first draft comment is written.
         return sorted(
             (review for review in found if review["state"] != "PENDING"),
-            key=lambda review: (datetime.fromisoformat(review["submitted_at"]), review["id"]),
+            key=_order,
         )
 
     def _review(self, review: Json, vouched: set[str]) -> Review:
@@ -125,16 +127,15 @@ class Reading:
     def _comments(self, pull: Json, reviews: list[Json], vouched: set[str]) -> tuple[Comment, ...]:
         number = pull["number"]
         general = self._api.get(f"{self._repository}/issues/{number}/comments") if pull["comments"] else []
-        dated = [(found["created_at"], self._remark(found, "comment", vouched)) for found in general]
+        dated = [(_order(found), self._remark(found, "comment", vouched)) for found in general]
         for review in reviews:
             if review["state"] == "COMMENT" and review["body"]:
-                dated.append((review["submitted_at"], self._remark(review, "review", vouched)))
+                dated.append((_order(review), self._remark(review, "review", vouched)))
             if review["comments_count"]:
                 dated.extend(self._inline(number, review, vouched))
-        dated.sort(key=lambda pair: (datetime.fromisoformat(pair[0]), int(pair[1].id.partition("-")[2])))
-        return tuple(comment for _, comment in dated)
+        return tuple(comment for _, comment in sorted(dated, key=lambda pair: pair[0]))
 
-    def _inline(self, number: int, review: Json, vouched: set[str]) -> Iterator[tuple[str, Comment]]:
+    def _inline(self, number: int, review: Json, vouched: set[str]) -> Iterator[tuple[_Order, Comment]]:
         comments = self._api.get(f"{self._repository}/pulls/{number}/reviews/{review['id']}/comments")
         # Only a conversation's first comment carries the mark.
         resolved = {_thread(found) for found in comments if found["resolver"]}
@@ -147,7 +148,7 @@ class Reading:
                 line=found["position"] or found["original_position"] or None,
                 hunk=found["diff_hunk"],
             )
-            yield found["created_at"], comment
+            yield _order(found), comment
 
     def _remark(self, found: Json, kind: str, vouched: set[str]) -> Comment:
         user, login = found["user"], _login(found)
@@ -158,6 +159,13 @@ class Reading:
 
 def _login(found: Json) -> str:
     return str(found["user"]["login"]) if found["user"] else "ghost"
+
+
+def _order(found: Json) -> _Order:
+    """Times are whole seconds. The anchor in the URL numbers reviews and comments in one sequence."""
+    anchor = found["html_url"].rpartition("#issuecomment-")[2]
+    moment = datetime.fromisoformat(found.get("submitted_at") or found["created_at"])
+    return moment, int(anchor) if anchor.isdecimal() else found["id"]
 
 
 def _thread(comment: Json) -> str:

@@ -1,4 +1,4 @@
-"""Who has write access to a Gitea repository. Only an administrator may simply ask."""
+"""Who has write access to a Gitea repository. No one request says, least of all to a mere writer."""
 
 from functools import cached_property
 
@@ -24,8 +24,10 @@ class Writers:
         return vouched if known is None else known
 
     def _look_up(self, login: str) -> bool | None:
-        if found := self._api.get_if_allowed(f"{self._repository}/collaborators/{segment(login)}/permission"):
-            return found["permission"] in _WRITING
+        found = self._api.get_if_allowed(f"{self._repository}/collaborators/{segment(login)}/permission")
+        # A no is not final: it says "read" for a team whose rights are set section by section.
+        if found and found["permission"] in _WRITING:
+            return True
         if login not in self._assignees:
             return False
         # Every writer can be assigned, but so can the members of a team that only reads pull requests.

@@ -38,4 +38,4 @@ def protection_of(ref: Json, rules: Sequence[Json] = ()) -> Protection:
 
 def is_hidden_protection(error: Json) -> bool:
     """Some tokens get an error where others get null. `mergeStateStatus` still tells of what they miss."""
-    return error.get("type") == "FORBIDDEN" and error["path"][-1] in _CLASSIC
+    return error.get("type") == "FORBIDDEN" and error["path"][-1] in (*_CLASSIC, "rules")

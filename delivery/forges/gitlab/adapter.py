@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
+from delivery.core.errors import DeliveryError
 from delivery.core.pulls import Check, Comment, PullRequest
-from delivery.forges.api import unless_refused
+from delivery.forges.api import Json, unless_refused
 from delivery.forges.forge import Issue, Proposal
 from delivery.forges.gitlab.markup import without_commands
 from delivery.forges.gitlab.pipelines import PAGE, Pipelines
-from delivery.forges.gitlab.reading import Reading, is_on_train
+from delivery.forges.gitlab.reading import Reading, is_on_train, obstacle
 from delivery.forges.hosted import Hosted, Observed, require_head, segment
 from delivery.forges.site import Site
 from delivery.forges.tokens import Token
@@ -106,7 +107,19 @@ class GitLab(Hosted):
         if request["state"] == "merged":
             return
         require_head(number, request["sha"], commit)
-        project = self.api.get(self._project)
+        # GitLab's own refusal would be a 401, as for a bad token.
+        if not request["user"]["can_merge"]:
+            raise DeliveryError(
+                f"The token's user may not merge into {request['target_branch']}.", "Ask a maintainer."
+            )
+        with unless_refused(405, 406, 422):
+            self._accept(request, commit)
+            return
+        if not self._is_merged(number):
+            raise obstacle(request["detailed_merge_status"])
+
+    def _accept(self, request: Json, commit: str) -> None:
+        number, project = request["iid"], self.api.get(self._project)
         option = project.get("squash_option")
         squash = option != "never" and (option in ("always", "default_on") or request["squash"])
         if not project.get("merge_trains_enabled"):

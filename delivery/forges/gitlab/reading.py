@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from delivery.core.errors import UnavailableError
+from delivery.core.errors import DeliveryError, UnavailableError
 from delivery.core.pulls import PullRequest, PullState, Review, Verdict
 from delivery.forges.api import Api, Json
 from delivery.forges.gitlab.markup import as_written
@@ -102,6 +102,10 @@ def _blocked(status: str, reviews: Sequence[Review]) -> str:
     objected = any(review.verdict is Verdict.CHANGES_REQUESTED and review.can_write for review in reviews)
     if status in _TOLD_ELSEWHERE or (status == "requested_changes" and objected):
         return ""
+    return obstacle(status).cause
+
+
+def obstacle(status: str) -> DeliveryError:
     if status in _UNSETTLED:
-        return "GitLab is still checking whether it can be merged."
-    return f"GitLab blocks the merge: {status.replace('_', ' ')}."
+        return UnavailableError("GitLab is still checking whether it can be merged.")
+    return DeliveryError(f"GitLab blocks the merge: {status.replace('_', ' ')}.", "Its page says more.")

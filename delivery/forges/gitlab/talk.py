@@ -41,7 +41,7 @@ class TalkReader:
         path = f"{self._project}/merge_requests/{request['iid']}"
         notes = sorted((n for d in discussions for n in d["notes"] if n["system"]), key=lambda n: n["id"])
         latest = {note["author"]["id"]: note for note in notes if note["body"] in _NOTES}
-        reviewers = self._api.get(f"{path}/reviewers") if request["reviewers"] else []
+        reviewers = list(self._api.items(f"{path}/reviewers", per_page=PAGE)) if request["reviewers"] else []
         standing = list(_standing(approvals, reviewers, latest))
         versions = list(self._api.items(f"{path}/versions", per_page=PAGE)) if standing else []
         return tuple(
