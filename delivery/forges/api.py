@@ -142,8 +142,8 @@ class Api:
             if not (leave or self._is_home(url)):
                 break
             response = self._ask(method, url, options)
-            # After a 301 or 302 a write would be repeated as a read, and seem to have worked.
-            if not response.has_redirect_location or (method != "GET" and response.status_code < 307):
+            # A write is repeated as it was. A 302 or 303 asks for a read, which would pass for success.
+            if not response.has_redirect_location or (method != "GET" and response.status_code in (302, 303)):
                 return response
             response.close()
             url = url.join(response.headers["location"])

@@ -40,6 +40,8 @@ def locate(
         return _local(remotes, base_remote, push_remote)
     forge = forge or _detect(root or remote)
     root = root or _root_of(remote, forge)
+    if (actual := known_forge(root.host)) and actual != forge:
+        raise DeliveryError(f"forge={forge}, but {root.host} runs {actual}.", f"Set forge={actual} here.")
     url = "/".join((root.origin, *root.path))
     project, push_project = (_project(name, parse(remotes[name]), root, forge) for name in (base, push))
     return Site(forge, url, base, push, project, push_project)

@@ -89,9 +89,10 @@ def test_a_renamed_repository_is_followed_but_a_write_never_becomes_a_read():
 
     with serving(answer) as url:
         assert client(url).get("/301") == ["GET", "Bearer hunter2", {}]
-        assert client(url).send("POST", "/307", a=1) == ["POST", "Bearer hunter2", {"a": 1}]
-        with pytest.raises(DeliveryError, match="301"):
-            client(url).send("POST", "/301", a=1)
+        for moved in ("/301", "/307"):
+            assert client(url).send("POST", moved, a=1) == ["POST", "Bearer hunter2", {"a": 1}]
+        with pytest.raises(DeliveryError, match="302"):
+            client(url).send("POST", "/302", a=1)
 
 
 def test_a_log_over_the_limit_keeps_its_end(monkeypatch):

@@ -1,6 +1,7 @@
 """What is peculiar to Gitea, against a real one."""
 
 import time
+import timeit
 
 import httpx
 import pytest
@@ -104,10 +105,27 @@ def test_images_are_served_from_an_upload_and_from_a_commit(repository, watched,
         assert httpx.get(shown, trust_env=False).content == content
 
 
-def test_many_pull_requests_are_read_from_one_list_with_the_same_result(repository):
-    every = [Watched(repository, f"swarm/task-{n}") for n in range(4)]
+def test_writers_are_known_in_a_repository_that_moved_to_a_person(repository, watched):
+    repository.api("PUT", f"/collaborators/{US}", permission="write")
+    repository.api("PUT", f"/collaborators/{READER}", permission="read")
+    repository.api("POST", "/transfer", new_owner=WRITER)
+    repository.project = f"{WRITER}/{repository.name}"
+    repository.comment(watched.number, "Mine now.")
+    repository.comment(watched.number, "I only read.", by=READER)
+    watched.forge.describe(watched.number, "Moved.")
+    seen = watched.look()
+    assert [(c.author, c.can_write) for c in seen.comments] == [(WRITER, True), (READER, False)]
+    assert (seen.body, seen.from_fork, watched.forge.find(BRANCH)) == ("Moved.", False, watched.number)
+
+
+def test_a_quiet_pass_over_twenty_is_quick_and_agrees_with_looking_at_each(repository):
+    every = [Watched(repository, f"swarm/task-{n}") for n in range(20)]
     repository.comment(every[0].number, "General.")
     repository.set_check(every[1].push(), "test", CheckState.FAILED)
     repository.close(every[2].number)
-    together = every[0].forge.observe(dict.fromkeys(watched.number for watched in every))
-    assert together == {watched.number: watched.look() for watched in every}
+    each = {watched.number: watched.look() for watched in every}
+    assert repository.connect().observe(each) == each
+    # The best of several, since other tests share the processor.
+    seconds = min(timeit.repeat(lambda: repository.connect().observe(each), number=1, repeat=10))
+    print(f"A quiet pass took {seconds:.2f} s.")
+    assert seconds < 0.8

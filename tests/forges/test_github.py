@@ -11,7 +11,7 @@ from tests.support.forges.watched import FILE, Watched
 from tests.support.forges.world import US, WRITER
 
 pytest_plugins = ["tests.support.forges.fixtures"]
-pytestmark = on("github")
+pytestmark = [on("github"), pytest.mark.slow]
 PENDING, PASSED, FAILED, CANCELLED = CheckState
 
 
@@ -30,7 +30,6 @@ def many_pulls(repository, count):
     ]
 
 
-@pytest.mark.slow
 def test_a_quiet_pass_over_fifty_takes_two_requests_and_four_points(repository):
     numbers = many_pulls(repository, 50)
     for number in numbers:

@@ -8,7 +8,7 @@ from tests.support.forges.fixtures import on
 from tests.support.forges.watched import FILE, Watched
 
 pytest_plugins = ["tests.support.forges.fixtures"]
-pytestmark = on("gitlab")
+pytestmark = [on("gitlab"), pytest.mark.slow]
 PENDING, PASSED, FAILED, CANCELLED = CheckState
 
 

@@ -96,6 +96,7 @@ def test_the_local_forge_serves_any_repository_and_assumes_no_hosted_remote():
         ("https://github.com/o/r", "gitea", "https://h.invalid", "but forge_url is on h.invalid"),
         ("git@h.invalid:o/r", "gitea", "h.invalid", "not a web address"),
         ("/srv/r.git", "github", None, "on disk"),
+        ("https://github.com/o/r", "gitlab", None, "runs github"),
     ],
 )
 def test_what_cannot_be_placed_is_refused_with_a_fix_and_no_password(url, forge, forge_url, said):
