@@ -72,7 +72,6 @@ class ClaudeCode:
     def _launch(self, turn: Turn, flags: tuple[str, ...], stdin: str) -> Launch:
         argv = (
             *(self.executable, *flags, '--settings={"sandbox":{"enabled":false}}'),
-            *option("--add-dir", turn.scratch),
             *option("--model", turn.model),
             *option("--effort", turn.reasoning),
             *option("--resume", turn.conversation),

@@ -33,6 +33,7 @@ if [ -n "$3" ]; then
   done
 fi"""
 _POLICY = Path(__file__).with_name("gemini_read_only.toml")
+_PRELOAD = Path(__file__).with_name("gemini_blocking_output.mjs")
 _NO_LOGIN = 41
 _STATUSES = {status % 256: status for status in (401, 403, 429, 500, 502, 503, 504)}  # by exit code
 
@@ -44,8 +45,11 @@ class GeminiCli:
     login_hint = "run `gemini` and sign in, or set GEMINI_API_KEY"
 
     def launch(self, turn: Turn) -> Launch:
-        # Without NO_BROWSER, an expired login waits for a person to sign in.
-        return self._launch(turn, ("--output-format=stream-json",), message(turn), {"NO_BROWSER": "true"})
+        env = {
+            "NO_BROWSER": "true",  # or an expired login waits for a person to sign in
+            "NODE_OPTIONS": f"{turn.env.get('NODE_OPTIONS', '')} --import={_PRELOAD.as_uri()}".lstrip(),
+        }
+        return self._launch(turn, ("--output-format=stream-json",), message(turn), env)
 
     def interactive(self, turn: Turn) -> Launch:
         return self._launch(turn, (), "", {})

@@ -11,6 +11,7 @@ from delivery.agents.events import Error, Event, Fault, Result, Text, Thinking, 
 from delivery.agents.faults import diagnose, hopeless
 from delivery.agents.invocation import GIVE_UP, after, folder, home, inside, message, named, option, refusal
 from delivery.agents.stream import JsonReader, Record, count, plan, text, tool_call
+from delivery.core.errors import DeliveryError
 from delivery.workspace.sandbox.policy import AgentFiles
 
 _ID = r"ses_[0-9A-Za-z]{1,64}"
@@ -19,7 +20,9 @@ _ENV = {
     # The user's own database also holds commands and permissions, and lies beside git directories.
     "OPENCODE_DB": "delivery/opencode.db",
 }
-_READ_ONLY = {"OPENCODE_PERMISSION": json.dumps({"edit": "deny", "bash": "deny", "task": "deny"})}
+# An agent of our own, because the settings of an existing one outrank OPENCODE_PERMISSION.
+_READER = "delivery-read-only"
+_READING = {"*": "deny", **dict.fromkeys(("read", "grep", "glob", "list", "external_directory"), "allow")}
 # A conversation works in the directory where it began, until it is imported in another.
 _PREPARE = f"""\
 mkdir -p "${{XDG_DATA_HOME:-$HOME/.local/share}}/opencode/delivery"
@@ -73,11 +76,26 @@ class OpenCode:
             *flags,
             *option("--model", turn.model),
             *option("--session", turn.conversation),
+            *option("--agent", turn.read_only and _READER),
         )
         values = (turn.conversation or "", turn.scratch / "opencode-conversation.json")
         # OpenCode believes PWD rather than its real directory.
-        env = {**_ENV, "PWD": str(turn.workdir), **(_READ_ONLY if turn.read_only else {})}
+        env = {**_ENV, "PWD": str(turn.workdir)}
+        if turn.read_only:
+            env["OPENCODE_CONFIG_CONTENT"] = _with_reader(turn.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
         return refusal(turn, _ID) or Launch(after(_PREPARE, values, argv), stdin, env)
+
+
+def _with_reader(content: str) -> str:
+    try:
+        config = json.loads(content)
+        config.setdefault("agent", {})[_READER] = {"mode": "primary", "permission": _READING}
+    except (ValueError, AttributeError, TypeError):
+        raise DeliveryError(
+            "A read-only turn adds to OPENCODE_CONFIG_CONTENT, which is not a plain JSON object.",
+            "Remove any comments and trailing commas from it.",
+        ) from None
+    return json.dumps(config)
 
 
 class _Reader(JsonReader):

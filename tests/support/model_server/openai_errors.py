@@ -23,7 +23,8 @@ def failure(failure: Failure, request: Request) -> Response:
             }
             return wire.document(429, {"error": error}, {"retry-after": str(seconds)})
         case HttpError(status, message):
-            return wire.document(status, {"error": {"type": "server_error", "message": message}})
+            soon = {"retry-after-ms": "50"}  # without it, OpenCode takes 75 s to give up
+            return wire.document(status, {"error": {"type": "server_error", "message": message}}, soon)
 
 
 def _invalid(status: int, code: str, message: str) -> Response:

@@ -1,0 +1,163 @@
+"""The real CLIs at work, in the sandbox, against the scripted model."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from delivery.agents import events
+from delivery.agents.events import Result, Text, Thinking, ToolCall, ToolResult, Usage
+from tests.agents.rig import INSTRUCTIONS, Rig
+from tests.support.model_server import Call, Plan, Reply, Say, Shell, Think, Write, steps
+
+pytestmark = [pytest.mark.agents, pytest.mark.slow]
+
+TODO = (("Look", True), ("Fix", False))
+
+
+def test_an_agent_edits_unattended_and_leaves_nothing_of_its_own(rig: Rig, name: str) -> None:
+    turn = rig.turn()
+    rig.server.script = steps(
+        Think("Let me see.", Plan(TODO)),
+        Shell(f"echo shell > a.txt; echo note > '{turn.scratch}/a.txt'; echo printed"),
+        Write(f"{turn.workdir}/b.txt", "edit\n"),
+        Write(f"{turn.scratch}/b.txt", "note\n"),
+        Say("Both files are there."),
+    )
+
+    run = rig.run(turn)
+
+    assert run.ending == Result("Both files are there.")
+    assert {p.name: p.read_text() for p in turn.workdir.iterdir() if p.name != ".git"} == {
+        "a.txt": "shell\n",
+        "b.txt": "edit\n",
+    }
+    assert [(turn.scratch / file).read_text() for file in ("a.txt", "b.txt")] == ["note\n", "note\n"]
+    assert run.events[0] == events.Started(run.conversation)
+    assert run.all(Text) == [Text("Both files are there.")]
+    assert run.all(events.Plan) == [events.Plan(TODO)]
+    assert run.all(Thinking) == ([] if name == "gemini-cli" else [Thinking("Let me see.")])
+    assert [call.id for call in run.all(ToolCall)] == [
+        result.id for result in run.all(ToolResult) if result.ok
+    ]
+    assert any("printed" in result.output for result in run.all(ToolResult))
+    assert (run.all(Usage)[-1].input_tokens, run.all(Usage)[-1].output_tokens) == (500, 100)
+
+
+def test_a_330_kb_prompt_arrives_whole_with_the_instructions(rig: Rig) -> None:
+    awkward = "/help --model=x $(true) `id` 'é' \"🙂\" \\n a@b.c\n  @pytest.mark.slow\n@@ -1 +1 @@\n"
+    prompt = awkward + "".join(f"line {n:05} of the evidence\n" for n in range(12_300)) + "The end."
+    assert len(prompt) > 330_000
+
+    assert rig.run(rig.turn(prompt)).ending == Result("Done.")
+
+    received = rig.server.requests[0].prompt
+    assert awkward in received[:1000]
+    assert received.count(prompt) == 1
+    assert INSTRUCTIONS in received
+
+
+@pytest.mark.parametrize("name", ["gemini-cli"])
+def test_geminis_commands_see_the_users_node_options_and_not_ours(rig: Rig) -> None:
+    rig.env["NODE_OPTIONS"] = "--no-deprecation"
+    rig.server.script = steps(Shell("printenv NODE_OPTIONS > options.txt"))
+    turn = rig.turn()
+
+    rig.run(turn)
+
+    assert (turn.workdir / "options.txt").read_text() == "--no-deprecation\n"
+
+
+@pytest.mark.parametrize("sandboxed", [True, False])
+def test_a_read_only_agent_reads_but_changes_nothing(rig: Rig, name: str, sandboxed: bool) -> None:
+    rig.sandboxed = sandboxed
+    turn = rig.turn(read_only=True)
+    source = turn.scratch / "source.txt"
+    source.write_text("under review\n")
+    rig.env["OPENCODE_CONFIG_CONTENT"] = '{"agent": {"build": {"permission": {"bash": "allow"}}}}'
+    reads: dict[str, Reply] = {
+        "codex": Shell(f"cat '{source}'"),
+        "claudecode": Call("Read", {"file_path": str(source)}),
+        "opencode": Call("read", {"filePath": str(source)}),
+        "gemini-cli": Call("read_file", {"file_path": str(source)}),
+    }
+    rig.server.script = steps(
+        reads[name], Shell("echo x > a.txt"), Write(f"{turn.workdir}/b.txt", "x\n"), Say("Fine.")
+    )
+
+    assert rig.run(turn).ending == Result("Fine.")
+
+    seen = rig.server.requests[-1].results[0]
+    # Codex reads through a sandbox of its own, which not every system lets start inside ours.
+    assert "under review" in seen or (name == "codex" and sandboxed and "bwrap: " in seen)
+    assert [path.name for path in turn.workdir.iterdir()] == [".git"]
+
+
+def test_the_model_and_reasoning_that_were_asked_for_are_used(rig: Rig, name: str) -> None:
+    model = {
+        "codex": "gpt-5.3-codex",
+        "claudecode": "claude-sonnet-4-6",
+        "gemini-cli": "gemini-2.5-flash-lite",
+    }
+    if name == "opencode":
+        file = rig.home / ".config/opencode/opencode.json"
+        config = json.loads(file.read_text())
+        config["provider"]["scripted"]["models"]["other"] = {"variants": {"low": {"reasoningEffort": "low"}}}
+        file.write_text(json.dumps(config))
+
+    rig.run(rig.turn(model=model.get(name, "scripted/other"), reasoning="low"))
+
+    (request,) = rig.server.requests
+    assert request.model == model.get(name, "other")
+    assert ('effort": "low"' in json.dumps(request.body)) == (name != "gemini-cli")
+
+
+def test_the_users_instructions_and_skills_are_found_where_the_variables_say(rig: Rig, name: str) -> None:
+    variable, was, now, notes = {
+        "codex": ("CODEX_HOME", ".codex", "", "AGENTS.md"),
+        "claudecode": ("CLAUDE_CONFIG_DIR", ".claude", "", "CLAUDE.md"),
+        "opencode": ("XDG_CONFIG_HOME", ".config/opencode", "opencode", "AGENTS.md"),
+        "gemini-cli": ("GEMINI_CLI_HOME", ".gemini", ".gemini", "GEMINI.md"),
+    }[name]
+    rig.env |= {variable: str(rig.root / "elsewhere"), "XDG_DATA_HOME": str(rig.root / "data")}
+    own = rig.root / "elsewhere" / now
+    own.parent.mkdir(exist_ok=True)
+    (rig.home / was).mkdir(exist_ok=True)
+    (rig.home / was).rename(own)
+    (own / notes).write_text("Always indent with tabs.\n")
+    (own / "skills/yard-sweep").mkdir(parents=True)
+    (own / "skills/yard-sweep/SKILL.md").write_text(
+        "---\nname: yard-sweep\ndescription: Sweeps the yard.\n---\nSweep.\n"
+    )
+
+    first = rig.run(rig.turn("First."))
+    assert rig.run(rig.turn(conversation=first.conversation)).ending == Result("Done.")
+
+    assert "Always indent with tabs." in rig.server.requests[0].text
+    assert "yard-sweep" in rig.server.requests[0].text
+    assert "First." in rig.server.requests[1].text
+
+
+def test_a_conversation_moves_between_the_sandbox_and_none(rig: Rig) -> None:
+    rig.sandboxed = False
+    rig.server.script = steps(Shell("echo x > a.txt"))
+    outside = rig.turn("First.")
+    first = rig.run(outside)
+    rig.sandboxed = True
+
+    second = rig.run(replace(rig.turn(), conversation=first.conversation))
+
+    assert (outside.workdir / "a.txt").exists()
+    assert second.ending == Result("Done.")
+    assert "First." in rig.server.requests[-1].text
+
+
+def test_agents_that_start_together_in_a_new_home_all_finish(rig: Rig) -> None:
+    turns = [rig.turn() for _ in range(3)]
+
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(rig.run, turns))
+
+    assert [run.ending for run in runs] == [Result("Done.")] * 3
+    assert len({run.conversation for run in runs}) == 3
