@@ -5,13 +5,16 @@ from datetime import UTC, datetime
 from delivery.core.decision import Decision
 from delivery.core.observation import Observation, Rules
 from delivery.core.states import State, Trigger
-from delivery.core.task import Action, Failure, Job, Task, Work
+from delivery.core.task import Action, Failure, Hold, Job, Task, Work
 
 
 def admit(decision: Decision, seen: Observation, rules: Rules, now: float) -> bool:
     """Start the run that is due, or say what it waits on. True if it started."""
     task = decision.task
     work = task.due
+    if task.hold == Hold.IMPORTED and task.status != State.READY:
+        ways = f"`delivery retry {task.id}` takes it up, `delivery kill {task.id}` drops it"
+        decision.wait(f"you: openclaw-swarm-core left this task unfinished; {ways}", person=True)
     if work is None or task.hold or task.running or task.pending:
         return False
     if work.job == Job.ATTEMPT and not work.free and task.attempt_count >= task.max_attempts:

@@ -20,3 +20,7 @@ class UnavailableError(DeliveryError):
     def __init__(self, cause: str, fix: str = "", *, retry_after: float = 0) -> None:
         super().__init__(cause, fix)
         self.retry_after = retry_after
+
+
+def no_such_task(task_id: str) -> DeliveryError:
+    return DeliveryError(f"There is no task {task_id!r} here.", "`delivery status --all` lists them.")

@@ -11,7 +11,7 @@ _FILLER = {"a", "an", "the", "to", "of", "in", "on", "for", "and", "that", "so",
 def require_safe(task_id: str) -> str:
     """An id becomes part of paths, refs and session names."""
     if not _ID.fullmatch(task_id) or ".." in task_id or task_id.endswith((".", ".lock")):
-        fix = "Use up to 64 letters, digits, hyphens, underscores and single dots, starting with a letter or digit."
+        fix = "Start with a letter or digit; use up to 64 of those, hyphens, underscores and single dots."
         raise DeliveryError(f"The task id {task_id[:80]!r} is not safe to use.", fix)
     return task_id
 

@@ -34,7 +34,9 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
     elif outcome.question:
         decision.move(Trigger.FAIL, outcome.reason)
         decision.set(failure=failure, hold=Hold.QUESTION, due=again)
-        decision.wait(f"your answer to: {outcome.question}", person=True)
+        decision.wait(
+            f"your answer (`delivery redirect {task.id} -m ...`) to: {outcome.question}", person=True
+        )
     elif outcome.ending in _RESTFUL:
         until = outcome.resets_at or 0
         decision.rest = (task.driver, until if until > now else now + FIRST_REST_SECONDS * 2**task.stumbles)

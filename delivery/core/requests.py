@@ -58,11 +58,10 @@ def retry(task: Task, driver: str, model: str | None, message: str = "") -> Deci
     if task.status in JUDGED and task.status != State.CI_FAILED and not (task.hold or task.due):
         fix = f"To ask for more, use `delivery redirect {task.id} --message ...`."
         raise DeliveryError(f"Task {task.id} is {task.status}: there is no failure to retry.", fix)
-    if task.due is None and task.status == State.ABANDONED:
-        if task.pr_number:
-            decision.move(Trigger.PENDING, "Watching the pull request again.")
-        else:
-            decision.set(due=Work())
+    if task.due is None and task.status == State.ABANDONED and task.pr_number:
+        decision.move(Trigger.PENDING, "Watching the pull request again.")
+    elif task.due is None and not decision.task.pending and not (task.status in JUDGED and task.pr_number):
+        decision.queue(Work(), "A retry was asked for.")
     work = decision.task.due
     if work is None or work.job == Job.ATTEMPT:
         decision.renew()
@@ -116,7 +115,7 @@ def merge(task: Task, commit: str | None, current: bool, rules: Rules) -> Decisi
         fix = f"Look at `delivery diff {task.id}`, then merge again."
         raise DeliveryError(f"The branch of {task.id} has a new commit.", fix)
     decision = Decision(task)
-    decision.set(hold=None)
+    decision.set(hold=None, merge_refused=None)
     verdict.start_merge(decision, current, rules)
     return decision
 
@@ -129,7 +128,7 @@ def _require_active(task: Task) -> None:
 
 
 def _correct(decision: Decision, message: str) -> None:
-    decision.note("redirect", message)
+    decision.note("correction", message)
     decision.set(corrections=decision.task.corrections + 1)
 
 

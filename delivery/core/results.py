@@ -42,6 +42,10 @@ def overtaken(task: Task) -> Decision:
 
 
 def unanswered(task: Task, cause: str, now: float) -> Decision:
+    if task.pending[0] == Action.MERGE:  # never later, on gates that have grown old meanwhile
+        decision = done(task)
+        decision.wait(f"another try to merge: {cause}")
+        return decision
     since = task.stuck_since or now
     if now - since > PATIENCE_SECONDS:
         return refused(task, cause)
@@ -66,6 +70,6 @@ def refused(task: Task, cause: str) -> Decision:
         decision.wait(f"you: {cause} Then `delivery retry {task.id}`.", person=True)
         return decision
     if action == Action.MERGE:
-        decision.set(failure=Failure("merge_refused", cause), hold=Hold.REFUSED)  # or auto_merge would loop
+        decision.set(failure=Failure("merge_refused", cause), merge_refused=task.head)
     decision.note(f"{action}_refused", cause)
     return decision

@@ -46,6 +46,7 @@ class Hold(StrEnum):
     QUESTION = "question"
     TAKEN_OVER = "taken_over"
     REFUSED = "refused"
+    IMPORTED = "imported"  # openclaw-swarm-core left it unfinished, and its agent may still be at work
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Failure:
     reason: str
     evidence: str = ""
     signature: str = ""  # equal for the same failure; empty where that can't be told
+    log: str = ""  # the path of the whole log that `evidence` is taken from
 
 
 @dataclass(frozen=True)
@@ -130,5 +132,6 @@ class Task:
     known_checks: tuple[str, ...] = ()  # the checks that earlier heads had
     reruns: tuple[str, ...] = ()  # runs of checks on this head that we asked to have repeated
     accepted: str | None = None  # the commit whose holds a person released
+    merge_refused: str | None = None  # a commit that `auto_merge` does not try again
     heard: tuple[str, ...] = ()  # feedback that the agent has been given
     feedback: tuple[Comment, ...] = ()  # the part of it that is not answered yet

@@ -97,7 +97,7 @@ def _be_ready(decision: Decision, case: gates.Case, checks: str) -> None:
         decision.move(Trigger.READY, f"Every gate passes for {case.branch.tip[:8]}.")
     if case.pull.merging:
         decision.wait("the forge's merge queue")
-    elif not case.rules.auto_merge or task.hold:
+    elif not case.rules.auto_merge or task.hold or task.merge_refused == task.head:
         decision.wait(f"you: `delivery merge {task.id}`", person=True)
     else:
         start_merge(decision, case.branch.current, case.rules)

@@ -1,21 +1,12 @@
 """What to tell a person whose system gives no sandbox."""
 
-import shutil
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError
+from delivery.workspace.packages import install_advice
 
 SWITCH_OFF = "set sandbox=off in ~/.openclaw/delivery.conf to run agents unconfined."
 
-_INSTALLERS = {
-    "apt-get": "sudo apt-get install bubblewrap",
-    "dnf": "sudo dnf install bubblewrap",
-    "pacman": "sudo pacman -S bubblewrap",
-    "zypper": "sudo zypper install bubblewrap",
-    "apk": "sudo apk add bubblewrap",
-    "nix-env": "nix-env -iA nixpkgs.bubblewrap",
-}
-_SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin"
 _APPARMOR = (
     "AppArmor restricts user namespaces. Allow them for bubblewrap with `echo 'abi <abi/4.0>, profile bwrap "
     "/usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap && "
@@ -29,10 +20,7 @@ _SWITCHES = {"kernel.unprivileged_userns_clone": "1", "user.max_user_namespaces"
 
 
 def install() -> str:
-    known = (command for manager, command in _INSTALLERS.items() if shutil.which(manager, path=_SYSTEM_PATH))
-    command = next(known, None)
-    how = f"Run `{command}`" if command else "Install bubblewrap with your package manager"
-    return f"{how}, or {SWITCH_OFF}"
+    return f"{install_advice('bubblewrap')}, or {SWITCH_OFF}"
 
 
 def refused(complaint: str, root: Path = Path("/")) -> DeliveryError:

@@ -1,0 +1,3 @@
+from delivery.cli.main import main
+
+main()

@@ -1,0 +1,151 @@
+"""Tasks as a person sees them: Rich at a terminal, plain lines in a pipe."""
+
+import gc
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from delivery.cli import output
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+Task = Mapping[str, Any]
+
+COLOURS = {
+    "running": "cyan",
+    "pr_created": "blue",
+    "ci_passed": "blue",
+    "ready_to_merge": "bold green",
+    "merged": "green",
+    "ci_failed": "red",
+    "failed": "red",
+    "abandoned": "red",
+    "review_changes_requested": "yellow",
+    "queued": "dim",
+    "pass": "green",
+    "wait": "blue",
+    "person": "yellow",
+    "fail": "red",
+    "ok": "green",
+    "note": "yellow",
+    "problem": "red",
+}
+_HEADINGS = ("TASK", "STATUS", "DRIVER", "ATTEMPT", "PR", "AGE", "NEXT")
+
+
+def grid(rows: Sequence[Sequence[str]], headings: Sequence[str] = (), indent: int = 0) -> None:
+    """Cells that name a state are coloured."""
+    if sys.stdout.isatty():
+        from rich.console import Console
+        from rich.padding import Padding
+
+        Console().print(Padding(_table(rows, headings), (0, 0, 0, indent), expand=False))
+        return
+    lines = [[output.one_line(cell) for cell in row] for row in ([headings, *rows] if headings else rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(" " * indent + "  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def tasks(records: Sequence[Task]) -> None:
+    grid([_row(task) for task in records], _HEADINGS)
+
+
+def live(updates: Iterable[Sequence[Task]]) -> Sequence[Task]:
+    """Show each update as it comes, and return the last."""
+    gc.enable()
+    latest: Sequence[Task] = []
+    if sys.stdout.isatty():
+        from rich.live import Live
+
+        with Live(auto_refresh=False) as view:
+            shown = None
+            for latest in updates:
+                if (rows := [_row(task) for task in latest]) != shown:
+                    view.update(_table(shown := rows, _HEADINGS), refresh=True)
+        return latest
+    said: dict[str, str] = {}
+    for latest in updates:
+        for task in latest:
+            if said.get(task["id"]) != (line := output.headline(task)):
+                said[task["id"]] = line
+                output.say(line)
+    return latest
+
+
+def details(task: Task) -> None:
+    output.say(output.headline(task) + "\n")
+    fields = {
+        "title": task["title"],
+        "driver": " ".join(filter(None, (task["driver"], task["model"]))),
+        "branch": f"{task['branch']} into {task['base_branch']}",
+        "pull request": task["pr_url"],
+        "commit": task["head_commit"],
+        "worktree": None if task["cleaned_at"] else task["worktree_path"],
+        "log": task["log_path"],
+        "cost": None if task["cost_usd"] is None else f"${task['cost_usd']:.2f}",
+    }
+    grid([(name, str(value)) for name, value in fields.items() if value])
+    _section("Gates", [(gate["mark"], gate["name"], gate["reason"]) for gate in task["gates"]])
+    _section("Attempts", [_attempt_row(attempt) for attempt in task["attempts"]])
+    _section("History", [_event_row(event) for event in task["events"]])
+    if summary := next((past["summary"] for past in reversed(task["attempts"]) if past["summary"]), None):
+        _passage("The agent's last words", summary)
+    if task["last_error_evidence"] and task["status"] not in ("ready_to_merge", "merged"):
+        _passage(f"Last failure ({task['last_error_code']})", task["last_error_evidence"])
+
+
+def _section(title: str, rows: Sequence[Sequence[str]]) -> None:
+    if rows:
+        print(f"\n{title}", flush=True)
+        grid(rows, indent=2)
+
+
+def _passage(title: str, text: str) -> None:
+    output.say(f"\n{title}\n" + "\n".join(f"  {line}" for line in text.strip().splitlines()))
+
+
+def _attempt_row(attempt: Task) -> Sequence[str]:
+    known = attempt["input_tokens"] is not None
+    tokens = (
+        f" ({attempt['input_tokens']:,} tokens in, {attempt['output_tokens'] or 0:,} out)" if known else ""
+    )
+    return str(attempt["attempt_no"]), attempt["driver"] or "", (attempt["reason"] or "under way") + tokens
+
+
+def _event_row(event: Task) -> Sequence[str]:
+    moved = event["new_status"] != event["old_status"] and event["new_status"]
+    return event["created_at"] or "", moved or event["event_type"] or "", (event["message"] or "")[:300]
+
+
+def _row(task: Task) -> Sequence[str]:
+    attempt = f"{task['attempt_count']}/{task['max_attempts']}"
+    pull = f"#{task['pr_number']}" if task["pr_number"] else "-"
+    situation = output.situation(task)
+    short = situation if len(situation) < 400 else f"{situation[:200]} ... {situation[-150:]}"
+    return task["id"], task["status"], task["driver"] or "", attempt, pull, _age(task["created_at"]), short
+
+
+def _age(created: str | None) -> str:
+    if not created:
+        return "-"
+    seconds = max(0, (datetime.now(UTC) - datetime.fromisoformat(created).astimezone(UTC)).total_seconds())
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f}{unit}"
+    return f"{seconds:.0f}s"
+
+
+def _table(rows: Sequence[Sequence[str]], headings: Sequence[str]) -> "Table":
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, show_header=bool(headings))
+    count = len(headings or rows[0])
+    for index in range(count):
+        table.add_column(headings[index] if headings else "", no_wrap=index < count - 1, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(output.one_line(cell), COLOURS.get(cell, "")) for cell in row))
+    return table

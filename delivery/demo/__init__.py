@@ -1,0 +1,1 @@
+"""What `delivery demo` works on: a sample project, its check, and a scripted agent."""

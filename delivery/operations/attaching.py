@@ -1,0 +1,73 @@
+"""Watching an agent in its tmux session, or taking its place."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from delivery.agents import registry
+from delivery.agents.driver import Driver, Turn
+from delivery.core import requests
+from delivery.core.errors import DeliveryError
+from delivery.operations.steering import context_of, record_of, steering
+from delivery.runtime import launching, ledger
+from delivery.runtime.advance import advance, holding
+from delivery.runtime.context import Context
+from delivery.store.reader import Record
+from delivery.workspace.worktree import Worktree
+
+
+def attach_command(repo: Path | None, task_id: str) -> list[str]:
+    """The command that shows the task's session in this terminal."""
+    context = context_of(repo, task_id)
+    if not (context.row.tmux_session and context.session().exists()):
+        fix = f"Read `delivery logs {task_id}`, or open its conversation with --take-over."
+        raise DeliveryError(f"Task {task_id} is {context.task.status}, and has no session now.", fix)
+    return context.session().attach_command(os.environ)
+
+
+def take_over(repo: Path | None, task_id: str) -> Record:
+    """Pause automation, and open the agent's own view of the conversation. Leaving it hands the task back."""
+    context = context_of(repo, task_id)
+    task, env = context.task, {**context.env, **{k: v for k, v in os.environ.items() if "TERM" in k}}
+    settings = context.settings.driver(task.driver)
+    driver = registry.load(task.driver, settings.command)
+    driver.interactive(Turn("", "", Path(), Path(), env))  # a driver that has none raises before we pause
+    with holding(context):
+        ledger.apply(context, requests.take_over)
+        advance(context)
+        if context.task.running:
+            raise DeliveryError(f"The agent of {task_id} has not stopped yet.", "Try again.")
+        worktree, _ = launching.open_worktree(context)
+    try:
+        turn = Turn(
+            "",
+            "",
+            worktree.path,
+            worktree.scratch,
+            env,
+            task.model,
+            settings.reasoning or None,
+            _conversation(context),
+        )
+        launch = driver.interactive(turn)
+        _run_at_terminal(worktree, launch.argv, {**env, **launch.env}, driver)
+    finally:
+        with steering(context):
+            ledger.apply(context, requests.hand_back)
+    return record_of(context)
+
+
+def _conversation(context: Context) -> str | None:
+    with context.database.transaction() as store:
+        latest = store.last_conversation(context.id, context.task.driver)
+    return latest.conversation if latest else None
+
+
+def _run_at_terminal(worktree: Worktree, argv: tuple[str, ...], env: dict[str, str], driver: Driver) -> None:
+    previous = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the agent
+    try:
+        with worktree.enter(argv, env, agent=driver.files(env), interactive=True) as command:
+            subprocess.run(command.argv, cwd=worktree.path, env=command.env)
+    finally:
+        signal.signal(signal.SIGINT, previous)

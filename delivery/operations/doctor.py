@@ -1,0 +1,122 @@
+"""Whether this machine and repository can run a task, found out by trying."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from delivery.agents import registry
+from delivery.core.errors import DeliveryError
+from delivery.operations.suggestions import no_check_advice
+from delivery.runtime import project, settings_sources
+from delivery.runtime.project import Project
+from delivery.runtime.settings import Settings
+from delivery.store import reader, schema
+from delivery.workspace import tmux
+from delivery.workspace.files import is_locked
+from delivery.workspace.packages import install_advice
+from delivery.workspace.sandbox import launch
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "note", "problem"]
+    text: str
+
+
+class _Findings(list[Finding]):
+    def attempt(self, subject: str, probe: Callable[[], T], describe: Callable[[T], str] = str) -> T | None:
+        try:
+            found = probe()
+        except DeliveryError as error:
+            self.append(Finding(subject, "problem", str(error)))
+            return None
+        self.append(Finding(subject, "ok", describe(found)))
+        return found
+
+
+def doctor(repo: Path | None) -> list[Finding]:
+    findings, where = _Findings(), None
+    findings.attempt("tmux", _tmux_version)
+    if findings.attempt("git", _git_version):
+        try:
+            where = project.find(repo)
+        except DeliveryError as error:
+            findings.append(Finding("repository", "problem" if repo else "note", str(error)))
+    settings = findings.attempt(
+        "settings", lambda: settings_sources.load(where, os.environ), lambda _: "readable"
+    )
+    if settings and not settings.sandbox:
+        findings.append(Finding("sandbox", "note", "off: agents, checks and hooks run with all your rights"))
+    else:
+        findings.attempt("sandbox", launch.require, lambda _: "one was started")
+    _agents(findings, where, settings or Settings())
+    if where and settings:
+        _repository(findings, where, settings)
+    return findings
+
+
+def _git_version() -> str:
+    if not shutil.which("git"):
+        raise DeliveryError("git is not installed.", f"{install_advice('git')}.")
+    from delivery.workspace.git import require_version
+
+    return require_version()
+
+
+def _tmux_version() -> str:
+    reply = subprocess.run([tmux.find_program(os.environ), "-V"], capture_output=True, text=True)
+    if reply.returncode:
+        raise DeliveryError(f"tmux does not start: {reply.stderr.strip()}")
+    return reply.stdout.strip().removeprefix("tmux ")
+
+
+def _agents(findings: _Findings, where: Project | None, settings: Settings) -> None:
+    root = where.root if where else Path()
+    for name in dict.fromkeys([*registry.BUILT_IN, *settings.drivers]):
+        try:
+            settings.choose_driver(name, "", root, os.environ)
+        except DeliveryError as error:
+            findings.append(Finding(name, "note", str(error)))
+        else:
+            findings.append(Finding(name, "ok", "installed"))
+    findings.attempt("auto", lambda: settings.choose_driver("auto", "", root, os.environ), "picks {}".format)
+
+
+def _repository(findings: _Findings, where: Project, settings: Settings) -> None:
+    findings.attempt("base", lambda: _base(where, settings))
+    version = findings.attempt("database", lambda: schema.version_of(where.database), _database_state)
+    if settings.check_command:
+        findings.append(Finding("check", "ok", settings.check_command))
+    else:
+        findings.append(Finding("check", "note", f"No check_command is set. {no_check_advice(where.root)}"))
+    if version and reader.unsettled(where.database) and not is_locked(where.watcher_lock):
+        findings.append(
+            Finding("watcher", "note", "Tasks are active and none is running; run `delivery monitor`.")
+        )
+
+
+def _database_state(version: int) -> str:
+    return f"format {version}" if version == schema.VERSION else "will be created or upgraded on first use"
+
+
+def _base(where: Project, settings: Settings) -> str:
+    from delivery.forges.registry import connect
+    from delivery.runtime import origins
+    from delivery.workspace.git import Git
+
+    git = Git(where.root, os.environ)
+    site = origins.locate(git, settings)
+    forge = None if site.forge == "local" else connect(site, os.environ)
+    origin = origins.Origin(where, git, site, forge)
+    branch = origin.default_branch(settings)
+    commit = origin.base(branch)
+    if forge:
+        forge.checks(commit)  # proves the token
+    return f"{branch} at {commit[:8]}, on the {site.forge} forge {site.url}".strip()

@@ -1,0 +1,130 @@
+"""What a person asks `spawn` for: one task, or a plan of several."""
+
+import graphlib
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from delivery.core import names
+from delivery.core.errors import DeliveryError, UsageError
+from delivery.operations import texts
+
+_MOST_TASKS = 500
+_PLAN_KEYS: dict[str, type] = {
+    **dict.fromkeys(("id", "prompt", "prompt_file", "driver", "model", "base"), str),
+    "after": list,
+    "draft": bool,
+    "issue": int,
+    "pr": int,
+}
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where a task was asked for, and who wants to hear of it."""
+
+    source_session_key: str | None = None
+    notify_channel: str | None = None
+    notify_target: str | None = None
+    notify_account: str | None = None
+    progress_notify_enabled: bool | None = None
+    progress_notify_interval_minutes: int | None = None
+
+
+@dataclass(frozen=True)
+class NewTask:
+    prompt: str | None = None
+    task_id: str | None = None
+    driver: str = "auto"
+    model: str | None = None
+    base: str | None = None
+    from_here: bool = False
+    draft: bool = False
+    after: tuple[str, ...] = ()
+    issue: int | None = None
+    pr: int | None = None
+    route: Route = field(default_factory=Route)
+
+    def validate(self) -> None:
+        if self.prompt is not None:
+            texts.require(self.prompt, "prompt")
+        elif not (self.issue or self.pr):
+            raise UsageError("There is no prompt.", 'Say what to do: delivery spawn "fix the login test"')
+        if self.pr and (self.from_here or self.base or self.draft):
+            raise UsageError("--pr takes the pull request as it is, without --from-here, --base or --draft.")
+        for name in (*self.after, *([] if self.task_id is None else [self.task_id])):
+            names.require_safe(name)
+        for flag, value in (("model", self.model), ("base", self.base)):
+            if value is not None and (not value.isprintable() or value[:1] in ("", "-", " ")):
+                raise DeliveryError(f"{value!r} is not the name of a {flag}.")
+
+
+def read_plan(path: Path, defaults: NewTask) -> list[NewTask]:
+    """The plan's tasks, each after those that it waits for."""
+    try:
+        document = tomllib.loads(texts.read(path, "plan"))
+    except tomllib.TOMLDecodeError as error:
+        raise DeliveryError(f"The plan {path} is not valid TOML: {error}.") from None
+    entries = document.pop("task", None) or document.pop("tasks", None)
+    if isinstance(entries, dict) and all(isinstance(entry, dict) for entry in entries.values()):
+        entries = [{"id": name, **entry} for name, entry in entries.items()]
+    if document or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        cause = (
+            f"The plan {path} has the unknown key {min(document)}."
+            if document
+            else f"The plan {path} has no tasks."
+        )
+        raise DeliveryError(cause, "Give each task a [[task]] table with an id and a prompt.")
+    if len(entries) > _MOST_TASKS:
+        raise DeliveryError(f"The plan {path} has over {_MOST_TASKS} tasks.", "Split it.")
+    return in_order(
+        [_task(entry, f"{path}, task {n}", path.parent, defaults) for n, entry in enumerate(entries, 1)]
+    )
+
+
+def in_order(tasks: Sequence[NewTask]) -> list[NewTask]:
+    by_id: dict[str | None, NewTask] = {}
+    for task in tasks:
+        if by_id.setdefault(task.task_id, task) is not task:
+            raise DeliveryError(f"The plan has two tasks with the id {task.task_id}.")
+    sorter: graphlib.TopologicalSorter[str | None] = graphlib.TopologicalSorter(dict.fromkeys(by_id, ()))
+    for task in tasks:
+        sorter.add(task.task_id, *task.after)
+    try:
+        return [by_id[name] for name in sorter.static_order() if name in by_id]
+    except graphlib.CycleError as error:
+        raise DeliveryError(
+            f"The tasks wait for each other in a cycle: {' -> '.join(error.args[1])}."
+        ) from None
+
+
+def _task(entry: dict[str, Any], place: str, folder: Path, defaults: NewTask) -> NewTask:
+    if isinstance(entry.get("after"), str):
+        entry["after"] = [entry["after"]]
+    for key, value in entry.items():
+        if key not in _PLAN_KEYS:
+            raise DeliveryError(f"{place}: unknown key {key}.", f"The keys are {', '.join(_PLAN_KEYS)}.")
+        if type(value) is not _PLAN_KEYS[key] or (
+            key == "after" and any(type(v) is not str for v in entry[key])
+        ):
+            kind = {str: "quoted text", list: "a list of ids", bool: "true or false", int: "a number"}
+            raise DeliveryError(f"{place}: {key} must be {kind[_PLAN_KEYS[key]]}.")
+    sources = {"prompt", "prompt_file"} & entry.keys()
+    if "id" not in entry or len(sources) > 1 or not (sources or {"issue", "pr"} & entry.keys()):
+        raise DeliveryError(f"{place}: it needs an id, and either a prompt or a prompt_file.")
+    file = entry.get("prompt_file")
+    return NewTask(
+        prompt=texts.read(folder / file, "prompt") if file else entry.get("prompt"),
+        task_id=entry["id"],
+        driver=entry.get("driver", defaults.driver),
+        model=entry.get("model", defaults.model),
+        base=entry.get("base", defaults.base),
+        from_here=defaults.from_here,
+        draft=entry.get("draft", defaults.draft),
+        after=(*defaults.after, *entry.get("after", ())),
+        issue=entry.get("issue"),
+        pr=entry.get("pr"),
+        route=defaults.route,
+    )

@@ -1,0 +1,144 @@
+"""All that `spawn` finds out before it records a task. Whatever it refuses leaves nothing behind."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from delivery.core import names
+from delivery.core.errors import DeliveryError
+from delivery.core.pulls import PullRequest, PullState
+from delivery.evidence import prompts
+from delivery.forges.forge import Forge
+from delivery.forges.registry import connect
+from delivery.operations.orders import NewTask
+from delivery.operations.suggestions import no_check_advice
+from delivery.runtime import origins, places
+from delivery.runtime.project import Project
+from delivery.runtime.settings import Settings
+from delivery.workspace import user_checkout
+from delivery.workspace.git import Git, require_version
+
+
+@dataclass
+class Cleared:
+    """A task that may be recorded."""
+
+    asked: NewTask
+    id: str
+    prompt: str
+    title: str
+    driver: str
+    model: str | None
+    base_branch: str
+    base_commit: str
+    work_commit: str | None = None
+    pull: PullRequest | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def require_tools(settings: Settings, env: Mapping[str, str]) -> None:
+    from delivery.workspace import tmux
+    from delivery.workspace.sandbox import launch
+
+    tmux.find_program(env)
+    if settings.sandbox:
+        launch.require()
+
+
+class Preflight:
+    def __init__(self, where: Project, settings: Settings, env: Mapping[str, str]) -> None:
+        self._where, self._settings, self._env = where, settings, env
+        self._git, self._here = Git(where.root, env), Git(where.here, env)
+        require_version()
+        if not self._git("rev-list", "--max-count=1", "--branches", "--remotes"):
+            raise DeliveryError(f"The repository {where.root} has no commits.", "Make a first commit.")
+        require_tools(settings, env)
+        places.worktree_base(where, settings, env)
+        self.site = origins.locate(self._git, settings)
+        self.forge: Forge | None = None if self.site.forge == "local" else connect(self.site, env)
+        self._origin = origins.Origin(where, self._git, self.site, self.forge)
+        self._base = cache(self._origin.base)
+        self._left_out = cache(self._find_left_out)
+
+    def clear(self, asked: NewTask) -> Cleared:
+        pull = self._adopt(asked.pr) if asked.pr else None
+        prompt, title = self._prompt(asked, pull)
+        driver = self._settings.choose_driver(
+            asked.driver, asked.prompt or title, self._where.root, self._env
+        )
+        model = asked.model or self._settings.driver(driver).model or None
+        task_id = asked.task_id or names.suggest(title, secrets.token_hex(2))
+        branch = pull.base if pull else asked.base or self._default_branch
+        if not pull:
+            self._require_free(task_id, ask_remote=bool(asked.task_id))
+        cleared = Cleared(asked, task_id, prompt, title, driver, model, branch, self._base(branch), pull=pull)
+        if pull:
+            cleared.work_commit = self._origin.branches.tip(pull.branch)
+        elif asked.from_here:
+            cleared.work_commit = self._snapshot(cleared.base_commit)
+        else:
+            cleared.notes += self._left_out(branch, cleared.base_commit)
+        cleared.notes += self._origin.notes
+        if not self._settings.check_command:
+            effect = "only the forge's CI checks the work" if self.forge else "nothing checks the work"
+            cleared.notes.append(f"No check_command is set, so {effect}. {no_check_advice(self._where.root)}")
+        return cleared
+
+    @cached_property
+    def _default_branch(self) -> str:
+        return self._origin.default_branch(self._settings)
+
+    def _hosted(self, flag: str) -> Forge:
+        if self.forge is None:
+            raise DeliveryError(f"{flag} needs a hosted forge, and this repository uses the local one.")
+        return self.forge
+
+    def _adopt(self, number: int) -> PullRequest:
+        pull = self._hosted("--pr").observe({number: None})[number]
+        if isinstance(pull, DeliveryError):
+            raise pull
+        if pull.state != PullState.OPEN:
+            raise DeliveryError(f"Pull request #{number} is {pull.state}.")
+        if pull.from_fork:
+            raise DeliveryError(f"Pull request #{number} comes from a fork that we do not push to.")
+        return pull
+
+    def _prompt(self, asked: NewTask, pull: PullRequest | None) -> tuple[str, str]:
+        if asked.issue:
+            issue = self._hosted("--issue").issue(asked.issue)
+            template, number, title, body = "issue", issue.number, issue.title, issue.body
+        elif pull:
+            template, number, title, body = "adopted", pull.number, pull.title, pull.body
+        else:
+            assert asked.prompt
+            return asked.prompt, names.title(asked.prompt)
+        text = prompts.fill(template, number=number, text=prompts.fenced("Text", f"{title}\n\n{body}"))
+        return f"{asked.prompt}\n\n{text}" if asked.prompt else text, names.title(title)
+
+    def _require_free(self, task_id: str, *, ask_remote: bool) -> None:
+        branch = names.pull_branch(task_id)
+        refs = (f"refs/heads/{branch}", f"refs/heads/swarm-attempt/{task_id}", "refs/heads/swar[m]")
+        taken = self._git("for-each-ref", "--count=1", "--format=%(refname:strip=2)", *refs)
+        if taken == "swarm":
+            raise DeliveryError("A branch named swarm stands in the way of swarm/<id>.", "Rename it.")
+        if taken or (self.forge and ask_remote and self._origin.branches.tip(branch)):
+            raise DeliveryError(f"The branch {taken or branch} already exists.", "Choose another task id.")
+
+    def _snapshot(self, base: str) -> str:
+        if self._here("ls-files", "--unmerged"):
+            raise DeliveryError("Your checkout is in the middle of a merge.", "Finish it before --from-here.")
+        commit = user_checkout.snapshot(self._here, "Work in progress, as the task was given")
+        if self._git.ask("merge-base", commit, base) is None:
+            raise DeliveryError("Your branch shares no history with the base.", "Pass --base.")
+        return commit
+
+    def _find_left_out(self, branch: str, base: str) -> list[str]:
+        left = []
+        if self._here.ask("rev-list", "--max-count=1", "HEAD", f"^{base}"):
+            left.append(f"the commits on {user_checkout.current_branch(self._here) or 'your detached HEAD'}")
+        if user_checkout.has_edits(self._here):
+            left.append("your uncommitted edits")
+        start = f"{self.site.base_remote}/{branch}" if self.forge else branch
+        note = f"The task starts from {start}, so {' and '.join(left)} are not included"
+        return [f"{note}; --from-here includes them."] if left else []

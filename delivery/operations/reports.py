@@ -1,0 +1,102 @@
+"""Reading tasks. No network, and no import that `status` would have to wait for."""
+
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from delivery.core.errors import DeliveryError, no_such_task
+from delivery.runtime import project
+from delivery.runtime.project import Project
+from delivery.store import reader
+from delivery.store.reader import Record
+from delivery.workspace.files import is_locked
+
+_STEPS = {"set-up": "set-up", "agent": "the agent", "commit": "the commit", "check": "the check"}
+
+
+def status(repo: Path | None, task_id: str | None = None, *, active_only: bool = False) -> list[Record]:
+    """Tasks, newest first."""
+    return records(project.find(repo), task_id, active_only=active_only)
+
+
+def records(where: Project, task_id: str | None = None, *, active_only: bool = False) -> list[Record]:
+    found = reader.tasks(where.database, task_id=task_id, active=active_only)
+    if task_id is not None and not (task_id and found):
+        raise no_such_task(task_id)
+    for record in found:
+        if record["run"] and record["waiting_on"] in _STEPS.values():
+            record["waiting_on"] = _activity(where, record) or record["waiting_on"]
+    return found
+
+
+def watch(repo: Path | None, task_id: str | None, *, everything: bool) -> Iterator[list[Record]]:
+    """The tasks, twice a second, for ever. One that finishes meanwhile stays in view."""
+    where, shown = project.find(repo), set[str]()
+    while True:
+        tasks = records(where, task_id, active_only=not everything)
+        ended = shown - {task["id"] for task in tasks}
+        shown.update(task["id"] for task in tasks)
+        yield tasks + [records(where, name)[0] for name in sorted(ended)]
+        time.sleep(0.5)
+
+
+def show(repo: Path | None, task_id: str) -> Record:
+    """One task with its attempts and its history."""
+    where = project.find(repo)
+    task = records(where, task_id)[0]
+    attempts, events = reader.attempts(where.database, task_id), reader.events(where.database, task_id)
+    return {**task, "attempts": attempts, "events": events}
+
+
+def task_ids(repo: Path | None) -> list[str]:
+    return reader.ids(project.find(repo).database)
+
+
+def logs(
+    repo: Path | None, task_id: str, *, attempt: int | None = None, raw: bool = False, follow: bool = False
+) -> Iterator[str]:
+    """The logs of a task's attempts, in order. With `follow`, until the task ends or needs a person."""
+    where = project.find(repo)
+    offsets: dict[Path, int] = {}
+    while True:
+        task = records(where, task_id)[0]
+        if attempt is not None and attempt > (task["attempt_count"] or 0):
+            raise DeliveryError(f"Task {task_id} has no attempt {attempt}.")
+        last = not follow or is_at_rest(task) or (attempt or task["attempt_count"]) != task["attempt_count"]
+        attempts = [
+            row for row in reader.attempts(where.database, task_id) if attempt in (None, row["attempt_no"])
+        ]
+        for name in [row["log_path"] for row in attempts if row["log_path"]] or filter(
+            None, [task["log_path"]]
+        ):
+            yield from _new_lines(Path(name).with_suffix(".jsonl") if raw else Path(name), offsets)
+        if last:
+            return
+        time.sleep(0.1)
+
+
+def is_at_rest(task: Record) -> bool:
+    """Nothing more will happen unless a person acts."""
+    return bool(task["settled"] or (task["needs_person"] and not task["run"]))
+
+
+def _new_lines(path: Path, offsets: dict[Path, int]) -> Iterator[str]:
+    if path.exists():
+        with path.open("rb") as file:
+            file.seek(offsets.get(path, 0))
+            while lines := file.readlines(1 << 16):
+                yield b"".join(lines).decode(errors="replace")
+            offsets[path] = file.tell()
+
+
+def _activity(where: Project, task: Record) -> str | None:
+    """The runner knows its step sooner than the database does."""
+    folder = where.run_folder(task["id"], task["run"])
+    if not (folder / "report.json").exists():
+        return None
+    alive = is_locked(folder / "runner.lock")
+    report = json.loads((folder / "report.json").read_bytes())
+    if not alive and not report["outcome"]:
+        return "a monitor, as its runner is gone: `delivery monitor` recovers it"
+    return _STEPS.get(report["step"])

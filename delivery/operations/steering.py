@@ -1,0 +1,159 @@
+"""A person's word on one task."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from delivery.core import names, requests
+from delivery.core.decision import Decision
+from delivery.core.errors import DeliveryError
+from delivery.core.pulls import Verdict
+from delivery.core.states import JUDGED
+from delivery.core.task import Hold, Task
+from delivery.forges.local import LocalForge
+from delivery.operations import reports, texts
+from delivery.operations.preflight import require_tools
+from delivery.runtime import environment, ledger, monitor, project, watching
+from delivery.runtime.advance import advance, holding
+from delivery.runtime.context import Context, Runtime
+from delivery.store.reader import Record
+from delivery.workspace import history, user_checkout
+
+
+@dataclass(frozen=True)
+class Killed:
+    task: Record
+    kept_on: list[str]  # the refs that hold its work
+
+
+def context_of(repo: Path | None, task_id: str) -> Context:
+    where = project.find(repo)
+    reports.records(where, task_id)  # refuses an unknown task before anything is created
+    return Runtime(where).task(task_id)
+
+
+@contextmanager
+def steering(context: Context) -> Iterator[None]:
+    """Hold the task for a change, then take it as far as it can go."""
+    with holding(context):
+        yield
+        advance(context, confirm=True)
+    monitor.start_waiting(context.runtime)
+    with suppress(DeliveryError):  # broken settings must not make a kill look as if it had failed
+        watching.ensure(context.project, context.settings, context.env)
+
+
+def record_of(context: Context) -> Record:
+    return reports.records(context.project, context.id)[0]
+
+
+def redirect(repo: Path | None, task_id: str, message: str) -> Record:
+    """A running agent is interrupted and resumed with the message. An idle task starts a follow-up."""
+    texts.require(message, "message")
+    context = context_of(repo, task_id)
+    with steering(context):
+        _take_up_imported(context)
+        ledger.apply(context, lambda task: requests.redirect(task, message))
+    return record_of(context)
+
+
+def kill(repo: Path | None, task_id: str) -> Killed:
+    """Abandon the task and end its processes. Its work is kept."""
+    context = context_of(repo, task_id)
+    with steering(context):
+        ledger.apply(context, requests.kill)
+    if context.row.tmux_session:
+        with suppress(DeliveryError):
+            context.session().kill()
+    task, git = context.task, context.git
+    number = task.attempt_count
+    refs = [names.attempt_branch(task_id, number), context.branch, names.kept_ref(task_id, number)]
+    return Killed(record_of(context), [ref for ref in refs if history.resolve(git, ref)])
+
+
+def retry(
+    repo: Path | None,
+    task_id: str,
+    *,
+    driver: str | None = None,
+    model: str | None = None,
+    message: str | None = None,
+) -> Record:
+    """Go on with a task that stopped, with new attempts and the environment of this command."""
+    if message is not None:
+        texts.require(message, "message")
+    context = context_of(repo, task_id)
+    # Settings that came with the `spawn` stay, unless they are given again.
+    settings = {name: value for name, value in context.env.items() if name.startswith("DELIVERY_")}
+    context.env = {**settings, **os.environ}
+    with steering(context):
+        task = context.task
+        require_tools(context.settings, context.env)
+        name = context.settings.choose_driver(
+            driver or task.driver, context.row.prompt_text or "", context.project.root, context.env
+        )
+        configured = context.settings.driver(name).model or None
+        was_refused = task.failure is not None and task.failure.code == "unknown_model"
+        chosen = model or (task.model if name == task.driver and not was_refused else configured)
+        requests.retry(task, name, chosen, message or "")  # raises before anything is changed
+        environment.keep(context.folder, context.env)
+        _take_up_imported(context)
+        ledger.apply(context, lambda task: requests.retry(task, name, chosen, message or ""))
+    return record_of(context)
+
+
+def accept(repo: Path | None, task_id: str) -> Record:
+    """Release the holds on the task's present commit."""
+    context = context_of(repo, task_id)
+    with steering(context):
+        ledger.apply(context, requests.accept)
+    return record_of(context)
+
+
+def review(
+    repo: Path | None, task_id: str, *, approve: bool, message: str = "", reviewer: str | None = None
+) -> Record:
+    """Review a pull request on the local forge."""
+    if not approve:
+        texts.require(message, "message")
+    context = context_of(repo, task_id)
+    with steering(context):
+        task, forge = context.task, context.forge()
+        if not isinstance(forge, LocalForge):
+            raise DeliveryError("This pull request is on a hosted forge.", f"Review it there: {task.pr_url}")
+        if task.status not in JUDGED or not (task.pr_number and task.head):
+            raise DeliveryError(f"Task {task_id} is {task.status}, so there is nothing to review yet.")
+        author = reviewer or context.git.ask("config", "user.name") or context.env.get("USER") or "you"
+        verdict = Verdict.APPROVED if approve else Verdict.CHANGES_REQUESTED
+        forge.review(task.pr_number, task.head, author, verdict, message)
+    return record_of(context)
+
+
+def _take_up_imported(context: Context) -> None:
+    """A task from openclaw-swarm-core goes on from its old worktree or branch."""
+    if context.row.site or context.task.work_commit:
+        return
+    git, old = context.git, Path(context.row.worktree_path or "").resolve()
+    if (
+        context.row.worktree_path
+        and old != context.project.root
+        and old in user_checkout.worktrees(git)
+        and old.is_dir()
+    ):
+        work: str | None = user_checkout.snapshot(git.at(old), "Uncommitted work")
+    else:
+        work = history.resolve(git, f"refs/heads/{context.branch}")
+    if work:
+        history.keep(git, names.kept_ref(context.id, 0), work)
+
+    def adopt(task: Task) -> Decision:
+        decision = Decision(task)
+        decision.set(work_commit=work)
+        if context.site.forge == "local":  # its pull request was on another forge
+            decision.set(pr_number=None, pr_url=None)
+        return decision
+
+    if context.task.hold == Hold.IMPORTED or work:
+        ledger.apply(context, adopt)

@@ -1,0 +1,72 @@
+"""Doing a task's first pending action, and recording how that went."""
+
+import time
+from collections.abc import Callable
+
+from delivery.core import results
+from delivery.core.errors import DeliveryError, UnavailableError
+from delivery.core.task import Action
+from delivery.forges.local import LocalForge
+from delivery.runtime import answering, environment, launching, ledger, publishing, stopping
+from delivery.runtime.context import Context
+from delivery.workspace.remote import OvertakenError
+
+
+def act(context: Context) -> bool:
+    """False if it got no answer, and is still pending."""
+    action = context.task.pending[0]
+    try:
+        if action == Action.PUBLISH:
+            number, url = publishing.publish(context)
+            ledger.apply(context, lambda task: results.published(task, number, url, time.time()))
+            return True
+        _ACTIONS[action](context)
+    except OvertakenError:
+        ledger.apply(context, results.overtaken)
+    except (UnavailableError, OSError) as error:  # a full disk passes too
+        cause = context.respect(error)
+        if isinstance(error, PermissionError | NotADirectoryError | FileExistsError):
+            ledger.apply(context, lambda task: results.refused(task, f"{cause}."))
+            return True
+        ledger.apply(context, lambda task: results.unanswered(task, cause, time.time()))
+        return context.task.pending[:1] != (action,)
+    except DeliveryError as error:
+        cause = context.respect(error)
+        ledger.apply(context, lambda task: results.refused(task, cause))
+    else:
+        ledger.apply(context, results.done)
+    return True
+
+
+def _rerun(context: Context) -> None:
+    pull = context.seen.pull
+    for check in pull.checks if pull else ():
+        if check.run in context.task.reruns:
+            context.forge().rerun(check)
+
+
+def _merge(context: Context) -> None:
+    task = context.task
+    assert task.pr_number
+    assert task.head
+    forge, judged = context.forge(), context.seen.branch
+    if isinstance(forge, LocalForge) and judged:
+        forge.merge(task.pr_number, task.head, onto=judged.base)
+    else:
+        forge.merge(task.pr_number, task.head)
+
+
+def _close_issue(context: Context) -> None:
+    assert context.task.issue
+    context.forge().close_issue(context.task.issue)  # `Closes #N` works only on the default branch
+
+
+_ACTIONS: dict[Action, Callable[[Context], None]] = {
+    Action.LAUNCH: launching.launch,
+    Action.STOP: stopping.stop,
+    Action.ANSWER: answering.answer,
+    Action.RERUN: _rerun,
+    Action.MERGE: _merge,
+    Action.CLOSE_ISSUE: _close_issue,
+    Action.FORGET: lambda context: environment.forget(context.folder),
+}

@@ -1,0 +1,72 @@
+"""Taking one task as far as it can go now: observe, decide, commit, act."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from delivery.core import results
+from delivery.core.decide import decide
+from delivery.core.decision import Decision
+from delivery.core.observation import Observation, Rules
+from delivery.core.states import FINISHED, State
+from delivery.core.task import Action, Task
+from delivery.runtime import actions, ledger
+from delivery.runtime.context import Context, Seen
+from delivery.runtime.observe import Look, observe
+from delivery.store.database import Transaction
+from delivery.workspace.files import locked
+
+_MOST_ACTIONS = 20  # in one go; the next pass does the rest
+
+
+@contextmanager
+def holding(context: Context, timeout: float | None = None) -> Iterator[None]:
+    """Only the holder may decide or act for a task, however many monitors run."""
+    with locked(context.folder / "task.lock", timeout):
+        context.reload()
+        yield
+
+
+def advance(context: Context, look: Look | None = None, *, confirm: bool = False) -> None:
+    """The caller holds the task. `look` is its pull request, if a batch has just fetched it."""
+    done: list[Action] = []
+    while True:
+        while context.task.pending:
+            action = context.task.pending[0]
+            if action == Action.MERGE and action in done:  # the forge took it, and does not show it yet
+                ledger.apply(context, results.done)
+                return
+            if len(done) > _MOST_ACTIONS or not actions.act(context):
+                return
+            done.append(action)
+            look = None
+        if done[-1:] == [Action.LAUNCH] and context.task.running:
+            return
+        step(context, look, confirm=confirm)
+        if not context.task.pending:
+            return
+
+
+def step(context: Context, look: Look | None = None, *, confirm: bool = False) -> Observation:
+    """Observe, decide and commit, but do not act."""
+    # A finished task only winds down, and must do so even if the settings are broken.
+    rules = Rules() if context.task.status in FINISHED else context.rules
+    seen = observe(context, look, confirm=confirm)
+    if seen.pull and seen.branch and not confirm:
+        trial = decide(context.task, seen, rules, time.time())
+        if trial.events or trial.task.pending:  # worth a fetch, which a quiet pass is spared
+            seen = observe(context, seen.pull, confirm=True)
+
+    def judge(task: Task, store: Transaction) -> Decision:
+        return decide(task, _with_neighbours(seen, task, store), rules, time.time())
+
+    remembered = Seen(seen.pull, seen.branch or context.seen.branch) if seen.pull else None
+    ledger.commit(context, judge, remembered)
+    return seen
+
+
+def _with_neighbours(seen: Observation, task: Task, store: Transaction) -> Observation:
+    """Read in the deciding transaction, so that two tasks can't both take the last slot."""
+    others = {name: State(row.status) for name in task.after if (row := store.task(name))}
+    return replace(seen, busy=store.busy(but=task.id), others=others, resting=store.rests())

@@ -1,0 +1,171 @@
+"""The agent's part of a run."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from delivery.agents import events, registry
+from delivery.agents.driver import Turn
+from delivery.agents.events import Fault
+from delivery.core.observation import Ending, Outcome
+from delivery.runtime.steps import OverdueError, Steps
+
+_LONGEST_SUMMARY = 8000
+_ENDINGS = {
+    Fault.LOGIN: Ending.LOGIN,
+    Fault.MODEL: Ending.MODEL,
+    Fault.USAGE_LIMIT: Ending.USAGE_LIMIT,
+    Fault.OUTAGE: Ending.OUTAGE,
+}
+_MARKED_QUESTION = re.compile(r"^[\s*_`>#]*QUESTION[*_`]*:[*_`]*\s*(.+)", re.MULTILINE | re.DOTALL)
+_ASKING = re.compile(
+    r"[?\uff1f][\s*_)\"']*(?:[\[(][\w/ ]{1,30}[\])])?[\s:>]*$|[\[(]y(?:es)?/no?[\])][\s:]*$", re.I
+)
+
+
+class _FaultError(Exception):
+    """The agent can't recover from this, and some would go on trying for minutes."""
+
+
+@dataclass
+class Said:
+    """What came of the turn. Only git says whether the work is done."""
+
+    result: str | None = None
+    error: events.Error | None = None
+    lines: list[str] = field(default_factory=list)  # its last lines of text
+    trouble: Outcome | None = None  # set if the agent did not get to finish
+
+    @property
+    def words(self) -> str:
+        return (self.result or "\n".join(self.lines)).strip()
+
+    @property
+    def marked_question(self) -> str:
+        found = _MARKED_QUESTION.search(self.words)
+        return " ".join(found[1].split())[:1000] if found else ""
+
+    @property
+    def question(self) -> str:
+        last = self.words.rpartition("\n")[2][-1000:]
+        return self.marked_question or (last.strip() if _ASKING.search(last) else "")
+
+
+def take_turn(steps: Steps, prompt: str, instructions: str) -> Said:
+    order = steps.order
+    steps.begin("agent", f"Attempt {order.attempt} of {order.task_id}: {order.driver} is at work")
+    steps.report.conversation, steps.report.counters = order.conversation, dict(order.counters)
+    said = _run(steps, prompt, instructions, order.conversation)
+    if said.error and said.error.fault == Fault.RESUME:
+        steps.transcript.heading("The conversation could not be resumed; starting a new one")
+        steps.report.conversation, steps.report.counters = None, {}
+        said = _run(steps, prompt, instructions, None)
+    steps.report.summary = said.words[-_LONGEST_SUMMARY:]
+    return said
+
+
+def _run(steps: Steps, prompt: str, instructions: str, conversation: str | None) -> Said:
+    order, worktree, said = steps.order, steps.worktree, Said()
+    driver = registry.load(order.driver, order.driver_command)
+    turn = Turn(
+        prompt,
+        instructions,
+        worktree.path,
+        worktree.scratch,
+        steps.env,
+        order.model,
+        order.reasoning,
+        conversation,
+    )
+    launch, reader, before = driver.launch(turn), driver.reader(), dict(steps.report.counters)
+    argv = [_located(launch.argv[0], worktree.path, Path(order.root)), *launch.argv[1:]]
+
+    def on_line(line: str) -> None:
+        steps.transcript.raw(line)
+        known = said.error
+        for event in reader.read(line):
+            _hear(steps, said, event, before)
+        if said.error is not known and said.error and said.error.fault != Fault.OTHER:
+            raise _FaultError
+
+    try:
+        steps.report.exit_code = code = steps.run(
+            argv,
+            on_line,
+            stdin=launch.stdin,
+            env=launch.env,
+            agent=driver.files(steps.env),
+            user_command=order.driver_command,
+        )
+        for event in reader.finish(code):
+            _hear(steps, said, event, before)
+        if not said.error and (code < 0 or code in (128 + 9, 128 + 15)):
+            said.error = events.Error(f"It was killed by signal {abs(code) % 128}.")
+    except _FaultError:
+        pass
+    except OverdueError as overdue:
+        said.trouble = _overdue(steps, said, overdue)
+    if said.error and not said.trouble:
+        said.trouble = _failed(steps, said.error, driver.login_hint)
+    return said
+
+
+def _located(program: str, worktree: Path, root: Path) -> str:
+    """A relative program that git does not track is only in the user's checkout."""
+    return str(root / program) if "/" in program and not (worktree / program).exists() else program
+
+
+def _hear(steps: Steps, said: Said, event: events.Event, before: dict[str, float]) -> None:
+    report, clean = steps.report, steps.transcript.clean
+    steps.transcript.event(event)
+    match event:
+        case events.Started(conversation):
+            report.conversation = conversation
+            steps.files.write(report)
+        case events.Text(text) if text.strip():
+            said.lines = [*said.lines[-19:], clean(text[-_LONGEST_SUMMARY:])]
+        case events.ToolCall():
+            said.lines = []  # whatever it asked before, it has gone on
+        case events.Result(text):
+            said.result, said.error = clean(text), None
+        case events.Error():
+            said.error = event
+        case events.Usage():
+            totals = {name: value for name, value in asdict(event).items() if isinstance(value, int | float)}
+            report.counters |= {name: totals[name] for name in event.cumulative if name in totals}
+            for name, total in totals.items():
+                earlier = before.get(name, 0) if name in event.cumulative else 0
+                report.usage[name] = total - earlier if total >= earlier else total
+            steps.files.write(report)
+
+
+def _overdue(steps: Steps, said: Said, overdue: OverdueError) -> Outcome | None:
+    if said.result is not None:
+        return None  # it had finished, and only failed to exit
+    evidence = "\n".join(steps.transcript.tail)
+    if overdue.ending == Ending.TIMED_OUT:
+        return Outcome(Ending.TIMED_OUT, f"The agent timed out after {overdue.minutes}.", evidence)
+    last = said.words.rpartition("\n")[2][-300:]
+    reason = f"The agent stalled: no output or changed file for {overdue.minutes}."
+    return Outcome(
+        Ending.STALLED,
+        f"{reason} Its last output: {last}" if last else reason,
+        evidence,
+        question=said.question,
+    )
+
+
+def _failed(steps: Steps, error: events.Error, login_hint: str) -> Outcome:
+    order = steps.order
+    message = " ".join(steps.transcript.clean(error.message).split())[:500].rstrip(".")
+    retry = f"delivery retry {order.task_id}"
+    reason = {
+        Fault.LOGIN: f"{order.driver} is not logged in ({message}). Fix: {login_hint}; then `{retry}`.",
+        Fault.MODEL: f"{order.driver} rejects the model ({message}). Run `{retry} --model NAME`.",
+        Fault.USAGE_LIMIT: f"{order.driver} reached its usage limit ({message}).",
+        Fault.OUTAGE: f"{order.driver} could not reach its model ({message}).",
+    }.get(error.fault, f"{order.driver} failed: {message}.")
+    evidence = "\n".join(steps.transcript.tail)
+    return Outcome(
+        _ENDINGS.get(error.fault, Ending.AGENT_FAILED), reason, evidence, resets_at=error.resets_at
+    )

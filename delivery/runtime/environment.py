@@ -1,0 +1,35 @@
+"""The environment of a `spawn`, kept for its retries; and the bare one that our own processes get."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from delivery.workspace.files import write_private
+
+_FILE = "environment.json"
+_FOR_OURSELVES = ("PATH", "HOME", "USER", "LANG", "TMPDIR", "TMUX_TMPDIR", "PYTHONPATH", "PYTHONUSERBASE")
+
+
+def keep(task_folder: Path, env: Mapping[str, str]) -> None:
+    write_private(task_folder / _FILE, json.dumps(dict(env)))
+
+
+def kept(task_folder: Path) -> dict[str, str] | None:
+    try:
+        env: dict[str, str] = json.loads((task_folder / _FILE).read_bytes())
+    except FileNotFoundError:
+        return None
+    return env
+
+
+def forget(task_folder: Path) -> None:
+    (task_folder / _FILE).unlink(missing_ok=True)
+
+
+def background_command(module: str, argument: Path, env: Mapping[str, str]) -> list[str]:
+    """One process serves many tasks, so it carries no task's tokens or settings, nor an old tmux server's."""
+    variables = [f"{name}={env[name]}" for name in _FOR_OURSELVES if name in env]
+    python = [os.path.abspath(sys.executable), "-P", "-X", "utf8"]  # noqa: PTH100 - a venv's link must stay
+    return ["/usr/bin/env", "-i", *variables, *python, "-m", module, f"{argument}/"]

@@ -1,0 +1,23 @@
+"""From a log to a failure that an agent can act on."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import BinaryIO
+
+from delivery.core.task import Failure
+from delivery.evidence.digest import clean_copy, digest
+
+_NAMED = 5
+
+
+def explain(code: str, what: str, output: BinaryIO, log: Path, secrets: Collection[str]) -> Failure:
+    """`what` is a sentence without its full stop. The whole output is kept, masked, in `log`."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("w+b") as file:
+        clean_copy(output, file, secrets)
+        file.seek(0)
+        found = digest(file)
+    names = found.tests or found.files
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    where = f", in {', '.join(names[:_NAMED])}{more}" if names else ""
+    return Failure(code, f"{what}{where}.", found.text, found.signature, str(log))

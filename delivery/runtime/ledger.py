@@ -1,0 +1,76 @@
+"""Committing a decision: the state, its events and its pending actions, in one transaction."""
+
+import json
+from collections.abc import Callable
+
+from delivery.core import names
+from delivery.core.decision import Decision
+from delivery.core.task import Task
+from delivery.runtime import places
+from delivery.runtime.context import Context, Seen
+from delivery.store.database import Transaction, codec, task_of, timestamp
+from delivery.store.tables import AttemptRow, TaskRow
+
+
+def commit(
+    context: Context, decide: Callable[[Task, Transaction], Decision], seen: Seen | None = None
+) -> Decision:
+    with context.database.transaction() as store:
+        row = store.task(context.id)
+        assert row
+        before = task_of(row)
+        decision = decide(before, store)
+        after = decision.task
+        if seen and (text := codec(Seen).dump_json(seen).decode()) != row.seen:
+            row.seen = text
+        if after != before or decision.events:
+            _update_attempt(context, store, before, after)
+            if after.attempt_count > before.attempt_count:
+                _open_attempt(context, store, row, after)
+            store.save(row, after, decision.events)
+        if decision.rest:
+            store.rest(*decision.rest)
+    context.row, context.task = row, after
+    return decision
+
+
+def apply(context: Context, change: Callable[[Task], Decision]) -> Decision:
+    return commit(context, lambda task, _: change(task))
+
+
+def _open_attempt(context: Context, store: Transaction, row: TaskRow, task: Task) -> None:
+    number = task.attempt_count
+    name = context.attempt_name(number)
+    row.started_at, row.cleaned_at = row.started_at or timestamp(), None
+    row.worktree_path = str(places.worktree_base(context.project, context.settings, context.env) / name)
+    row.tmux_session, row.log_path = f"swarm-{name}", str(context.folder / f"attempt-{number}.log")
+    attempt = AttemptRow(task_id=task.id, attempt_no=number, driver=task.driver, model=task.model)
+    attempt.branch, attempt.started_at = names.attempt_branch(task.id, number), timestamp()
+    attempt.worktree_path, attempt.tmux_session, attempt.log_path = (
+        row.worktree_path,
+        row.tmux_session,
+        row.log_path,
+    )
+    store.add(attempt)
+
+
+def _update_attempt(context: Context, store: Transaction, before: Task, after: Task) -> None:
+    ended = before.running is not None and (after.running is None or after.run != before.run)
+    attempts = store.attempts(before.id) if ended or after.failure != before.failure else ()
+    if not attempts:
+        return
+    attempt = attempts[-1]
+    if ended and (report := context.report()) and report.outcome:
+        attempt.ended_at, attempt.end_commit = timestamp(), report.outcome.commit or attempt.end_commit
+        attempt.reason = report.outcome.reason
+        if before.running and before.running.job.needs_agent:
+            attempt.driver, attempt.model, attempt.exit_code = before.driver, before.model, report.exit_code
+            attempt.conversation, attempt.counters = report.conversation, json.dumps(report.counters)
+            attempt.summary = report.summary or attempt.summary
+        for name, used in report.usage.items():
+            setattr(attempt, name, (getattr(attempt, name) or 0) + used)
+    setback = next((past for past in after.setbacks if past.attempt == attempt.attempt_no), None)
+    if setback and setback not in before.setbacks:
+        attempt.reason = setback.reason
+    elif after.failure and after.failure.code == "killed" and before.running:
+        attempt.reason = after.failure.reason

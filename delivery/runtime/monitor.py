@@ -1,0 +1,120 @@
+"""A pass over every task that is not settled. One bad task never stops the others."""
+
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from delivery.core.decision import Decision
+from delivery.core.errors import DeliveryError
+from delivery.core.states import FINISHED
+from delivery.core.task import Task
+from delivery.forges.forge import Forge
+from delivery.runtime import ledger, project, watching
+from delivery.runtime.advance import advance, holding
+from delivery.runtime.context import Context, Runtime
+from delivery.runtime.observe import Look
+from delivery.store import reader
+from delivery.store.database import timestamp
+
+_PATIENCE_SECONDS = 10
+
+
+@dataclass
+class Pass:
+    moves: list[tuple[str, str, str]] = field(default_factory=list)  # task, old state, new state
+    errors: dict[str, str] = field(default_factory=dict)
+    looked_at: int = 0
+    pause: float = 0  # what the forges' rate limits ask for
+
+
+def run_pass(runtime: Runtime, ids: Sequence[str] | None = None) -> Pass:
+    result, contexts = Pass(), []
+    for task_id in reader.unsettled(runtime.project.database) if ids is None else ids:
+        try:
+            contexts.append(runtime.task(task_id))
+        except Exception as error:
+            result.errors[task_id] = _explain(runtime, error)
+    looks = _look_at_all(contexts, result)
+    for context in contexts:
+        _advance_one(context, looks.get(context.id), result)
+    if result.moves:  # a slot may have come free, or a merge released a task that came earlier
+        for context in contexts:
+            if context.task.due and context.task.status not in FINISHED and not context.task.hold:
+                _advance_one(context, None, result)
+    result.looked_at = len(contexts)
+    return result
+
+
+def after_run(root: Path, task_id: str) -> None:
+    """The runner's last act: advance its task, then any that waited for its slot."""
+    runtime = Runtime(project.find(root))
+    context = runtime.task(task_id)
+    _advance_one(context, None, Pass(), patience=None)
+    start_waiting(runtime)
+    with suppress(DeliveryError):
+        watching.ensure(runtime.project, context.settings, context.env)
+
+
+def start_waiting(runtime: Runtime) -> None:
+    for task_id in reader.waiting_to_start(runtime.project.database):
+        _advance_one(runtime.task(task_id), None, Pass(), patience=1)
+
+
+def _look_at_all(contexts: Sequence[Context], result: Pass) -> dict[str, Look]:
+    """One batch of requests for each forge."""
+    batches: dict[Forge, list[Context]] = {}
+    for context in contexts:
+        if context.task.pr_number and not context.task.pending and context.task.status not in FINISHED:
+            with suppress(Exception):  # advancing the task meets the same error, and reports it
+                batches.setdefault(context.forge(), []).append(context)
+    looks: dict[str, Look] = {}
+    for forge, batch in batches.items():
+        try:
+            found = forge.observe({each.task.pr_number or 0: each.seen.pull for each in batch})
+            looks |= {each.id: found[each.task.pr_number or 0] for each in batch}
+        except DeliveryError as error:
+            looks |= {each.id: error for each in batch}
+        except Exception:  # each task then asks for itself, and only the bad one fails
+            continue
+        result.pause = max(result.pause, forge.pause())
+    return looks
+
+
+def _advance_one(
+    context: Context, look: Look | None, result: Pass, patience: float | None = _PATIENCE_SECONDS
+) -> None:
+    before = context.task
+    try:
+        with holding(context, patience):
+            old = context.task.status
+            try:
+                advance(context, look if context.task == before else None)
+            except Exception as error:
+                result.errors[context.id] = cause = context.masked(_explain(context.runtime, error))
+                ledger.apply(context, lambda task: _stuck(task, cause))
+            if context.task.status != old:
+                result.moves.append((context.id, old, context.task.status))
+    except BlockingIOError:
+        pass  # another process is advancing it
+    except Exception as error:
+        result.errors[context.id] = _explain(context.runtime, error)
+
+
+def _stuck(task: Task, cause: str) -> Decision:
+    decision = Decision(task)
+    decision.wait(f"you: {cause}", person=True)
+    return decision
+
+
+def _explain(runtime: Runtime, error: Exception) -> str:
+    if isinstance(error, DeliveryError | OSError):
+        return str(error)
+    log = runtime.project.state / "errors.log"
+    with (
+        suppress(OSError),
+        log.open("a" if not log.exists() or log.stat().st_size < 1 << 20 else "w") as file,
+    ):
+        file.write(f"{timestamp()}\n{''.join(traceback.format_exception(error))}\n")
+    return f"Unexpected {type(error).__name__}; the details are in {log}."

@@ -1,0 +1,42 @@
+"""Pass after pass: often while CI runs, seldom while people are being waited for."""
+
+import threading
+import time
+from collections.abc import Iterator
+
+from delivery.core.errors import DeliveryError
+from delivery.runtime.context import Runtime
+from delivery.runtime.monitor import Pass, run_pass
+from delivery.runtime.project import Project
+from delivery.store import reader
+from delivery.store.database import Database
+
+_SLOWER = 6  # a task that waits for a person is looked at in every sixth pass
+
+
+def poll(
+    project: Project, seconds: float, *, until_idle: bool, hint: threading.Event | None = None
+) -> Iterator[Pass]:
+    """Setting `hint` makes the next pass come at once, and look at everything."""
+    hint, database, count = hint or threading.Event(), Database(project.database), 0
+    inode = project.database.stat().st_ino
+    # A repository that is deleted and made again needs a watcher of its own.
+    while project.database.exists() and project.database.stat().st_ino == inode:
+        everything, started = hint.is_set() or count % _SLOWER == 0, time.monotonic()
+        hint.clear()
+        count += 1
+        try:
+            tasks = reader.tasks(project.database, active=True)
+            if until_idle and not tasks:
+                return
+            due = [
+                t["id"]
+                for t in reversed(tasks)
+                if everything or not t["needs_person"] or t["forge"] == "local"
+            ]
+            result = run_pass(Runtime(project, database), due)
+        except (DeliveryError, OSError) as error:  # a locked database or a full disk may pass
+            result = Pass(errors={"": str(error)})
+        yield result
+        if not (until_idle and result.moves):
+            hint.wait(max(seconds, result.pause) - min(time.monotonic() - started, seconds / 2))

@@ -1,0 +1,96 @@
+"""The process in an attempt's tmux pane. It does one run, then advances the task."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from delivery.core.errors import DeliveryError
+from delivery.evidence.masking import secret_values
+from delivery.runtime import environment, run
+from delivery.runtime.run_files import Order, Report, RunFiles
+from delivery.runtime.steps import Steps, StoppedError
+from delivery.runtime.transcript import Transcript
+from delivery.workspace import ports, processes
+from delivery.workspace.files import locked
+from delivery.workspace.worktree import Worktree
+
+
+class _Preloader(threading.Thread):
+    """Imports what comes after the agent while the agent works."""
+
+    def run(self) -> None:
+        import_module("delivery.runtime.monitor")
+        gc.freeze()
+        gc.enable()
+
+    def ensure_started(self) -> None:
+        if self.ident is None:
+            self.start()
+
+
+def main(folder: Path) -> None:
+    files, stop, preloader = RunFiles(folder), threading.Event(), _Preloader(daemon=True)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    signal.signal(
+        signal.SIGINT, lambda *_: print("\nUse `delivery kill` or `delivery redirect`; Ctrl-b d detaches.")
+    )
+    order = files.read_order()
+    if files.report.exists():
+        return
+    with locked(files.lock):
+        if files.report.exists():
+            return
+        report = Report(pid=os.getpid())
+        files.write(report)
+        processes.adopt_orphans()
+        try:
+            _work(files, order, report, stop, preloader)
+        except StoppedError:
+            return
+        except Exception as error:
+            report.crash = (
+                str(error) if isinstance(error, DeliveryError) else f"The runner failed: {error!r}."
+            )
+        files.write(report)
+    if preloader.ident:
+        preloader.join()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # the pane may close while we publish
+    from delivery.runtime import monitor
+
+    monitor.after_run(Path(order.root), order.task_id)
+
+
+def _work(
+    files: RunFiles, order: Order, report: Report, stop: threading.Event, preloader: _Preloader
+) -> None:
+    worktree, env = Worktree.load(Path(order.worktree)), environment.kept(files.folder.parent)
+    if worktree is None or env is None:
+        raise DeliveryError(f"The worktree {order.worktree} or the task's saved environment is gone.")
+    transcript = Transcript(Path(order.log), {*secret_values(env), *worktree.secrets})
+    with ports.reserved(Path(worktree.access.cache).parent / "ports", order.worktree) as block:
+        env |= {
+            "DELIVERY_TASK_ID": order.task_id,
+            "DELIVERY_ATTEMPT": str(order.attempt),
+            "DELIVERY_SCRATCH": str(worktree.scratch),
+            "DELIVERY_PORT": str(block[0]),
+            "DELIVERY_PORTS": " ".join(map(str, block)),
+        }
+        steps = Steps(files, order, report, worktree, env, transcript, stop, preloader.ensure_started)
+        outcome = run.perform(steps, block)
+    report.outcome = replace(outcome, corrections=order.corrections, cost_usd=report.usage.get("cost_usd"))
+    failure = outcome.checked and outcome.checked.failure
+    passed = "The check passed." if outcome.checked and order.check_command else outcome.reason
+    transcript.heading(failure.reason if failure else passed)
+
+
+if __name__ == "__main__":
+    gc.disable()
+    main(Path(sys.argv[1]))
+    os._exit(0)

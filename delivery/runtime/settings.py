@@ -1,0 +1,143 @@
+"""Every setting: its default, what it may be, and what it means."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from math import isfinite
+from pathlib import Path
+from typing import Any, TypeVar
+
+from delivery.agents import registry
+
+T = TypeVar("T")
+_TRUTH = {
+    **dict.fromkeys(("true", "on", "yes", "1"), True),
+    **dict.fromkeys(("false", "off", "no", "0"), False),
+}
+
+
+def flag(value: str) -> bool:
+    if value.lower() not in _TRUTH:
+        raise ValueError("true or false (or on or off)")
+    return _TRUTH[value.lower()]
+
+
+def count(value: str) -> int:
+    if not (value.isdecimal() and 0 < int(value) < 1_000_000):
+        raise ValueError("a whole number, 1 or more")
+    return int(value)
+
+
+def amount(value: str) -> float:
+    try:
+        number = float(value)
+    except ValueError:
+        number = -1
+    if not (isfinite(number) and number >= 0):
+        raise ValueError("a number such as 15 or 0.5")
+    return number
+
+
+def span(value: str) -> float:
+    if not amount(value):
+        raise ValueError("a number above 0")
+    return amount(value)
+
+
+def names(value: str) -> tuple[str, ...]:
+    return tuple(value.replace(",", " ").split())
+
+
+def paths(value: str) -> tuple[str, ...]:
+    """Separated by commas or colons, or by a space before the next path."""
+    return tuple(
+        filter(None, (part.strip(" \"'") for part in re.split(r"[,:]|\s+(?=[\"']?(?:~/|/))", value)))
+    )
+
+
+def command(value: str) -> str:
+    """For a shell, or to be split like one. Its own quotes and `#` are its own business."""
+    return value
+
+
+def word_list(value: str) -> str:
+    try:
+        return shlex.join(shlex.split(value, comments=" #" in value))
+    except ValueError:
+        raise ValueError("a command whose quotes are closed") from None
+
+
+def _key(default: T, parse: Callable[[str], Any], meaning: str, *, trust: bool = False) -> T:
+    """A key with `trust` widens what agents or strangers can do, so a tracked file may not set it."""
+    return field(default=default, metadata={"parse": parse, "meaning": meaning, "trust": trust})
+
+
+@dataclass(frozen=True)
+class DriverSettings:
+    enabled: bool = _key(True, flag, "Whether the driver may be used")
+    model: str = _key("", str, "Its model; by default the agent's own")
+    reasoning: str = _key("", str, "Its reasoning effort; by default the agent's own")
+    command: str = _key("", word_list, "Your own driver of this name", trust=True)
+
+
+@dataclass(frozen=True)
+class Settings:
+    forge: str = _key("", str.lower, "`local`, `github`, `gitea` or `gitlab`; by default from the remote")
+    forge_url: str = _key("", str, "The root of the forge's site; by default from the remote", trust=True)
+    base_remote: str = _key("", str, "The remote with the base branch and the pull requests", trust=True)
+    push_remote: str = _key("", str, "The remote that branches are pushed to", trust=True)
+    base_branch: str = _key("", str, "The branch to merge into; by default the repository's default branch")
+    worktree_base: str = _key("", str, "Where worktrees go; by default `~/code-worktrees/<repo>`", trust=True)
+    default_driver: str = _key("codex", str, "The first choice of `auto`")
+
+    setup_command: str = _key("", command, "Shell command run in each new worktree, before the agent")
+    check_command: str = _key("", command, "Shell command run on each commit; the local forge's CI")
+    run_hooks: bool = _key(True, flag, "Run the repository's pre-commit and commit-msg hooks, in the sandbox")
+    max_attempts: int = _key(3, count, "Attempts before a task is abandoned; a person's new word renews them")
+    max_concurrent: int = _key(4, count, "Agents at work at once; other tasks stay queued")
+    attempt_timeout_minutes: float = _key(60.0, span, "The limit for each of set-up, agent, hook and check")
+    stall_minutes: float = _key(15.0, span, "How long an agent may go without output or a changed file")
+
+    auto_monitor: bool = _key(True, flag, "Keep a background watcher running while any task is active")
+    poll_seconds: float = _key(10.0, span, "How often the watcher looks")
+    ci_grace_seconds: float = _key(
+        120.0, amount, 'How long no checks at all means "not yet" on a hosted forge'
+    )
+    ci_timeout_minutes: float = _key(60.0, span, "How long checks may be pending before a person is asked")
+    required_reviews: tuple[str, ...] = _key((), names, "Who must approve the head commit", trust=True)
+    trusted_bots: tuple[str, ...] = _key((), names, "Bots whose comments may steer the agent", trust=True)
+    require_screenshot: bool = _key(True, flag, "Hold a UI change until its pull request has an image")
+    auto_merge: bool = _key(False, flag, "Merge a task as soon as it is ready", trust=True)
+    webhook_secret: str = _key("", str, "What webhooks are signed with", trust=True)
+
+    sandbox: bool = _key(True, flag, "`off` runs agents, checks and hooks with all your rights", trust=True)
+    sandbox_allow_read: tuple[str, ...] = _key((), paths, "More paths that the sandbox may read", trust=True)
+    sandbox_allow_write: tuple[str, ...] = _key((), paths, "More paths that it may write", trust=True)
+    sandbox_allow_socket: tuple[str, ...] = _key((), paths, "Unix sockets that it may use", trust=True)
+    sandbox_allow_env: tuple[str, ...] = _key((), names, "Variables that pass although secret", trust=True)
+
+    drivers: dict[str, DriverSettings] = field(default_factory=dict)
+
+    def driver(self, name: str) -> DriverSettings:
+        return self.drivers.get(name, DriverSettings())
+
+    def choose_driver(self, requested: str, prompt: str, root: Path, env: Mapping[str, str]) -> str:
+        return registry.choose(
+            requested,
+            prompt,
+            default=self.default_driver,
+            commands={name: driver.command for name, driver in self.drivers.items()},
+            disabled=[name for name, driver in self.drivers.items() if not driver.enabled],
+            path=env.get("PATH", os.defpath),
+            root=root,
+        )
+
+
+# Keys of openclaw-swarm-core and of the public contract that nothing reads yet. They are not errors.
+RESERVED = frozenset(
+    {"notify_enabled", "notify_channel", "notify_target", "notify_account", "notify_events", "notify_silent"}
+    | {"notify_allow_failure_events", "notify_dry_run", "notify_on_ready", "notify_provider"}
+    | {"progress_enabled", "progress_interval_minutes", "allowed_paths", "max_timeout_seconds"}
+)

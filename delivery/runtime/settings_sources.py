@@ -1,0 +1,132 @@
+"""Reading settings from `DELIVERY_<KEY>` variables and the two `delivery.conf` files."""
+
+import io
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator, Mapping
+from dataclasses import Field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dotenv.parser import parse_stream
+
+from delivery.agents.registry import canonical
+from delivery.core.errors import DeliveryError
+from delivery.runtime.project import Project
+from delivery.runtime.settings import RESERVED, DriverSettings, Settings, command, word_list
+
+FILE = "delivery.conf"
+_LARGEST_FILE = 1 << 20
+_KEYS = {field.name: field for field in fields(Settings) if field.metadata}
+_DRIVER_KEYS = {field.name: field for field in fields(DriverSettings)}
+_DRIVER_KEY = re.compile(rf"driver_([\w.-]+)_({'|'.join(_DRIVER_KEYS)})")
+_ASSIGNMENT = re.compile(r"\s*(?:export\s+)?([\w.-]+)\s*=\s*(.*?)\s*")
+
+
+class _Entry(NamedTuple):
+    key: str
+    value: str
+    origin: str
+
+
+def home_of(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def load(project: Project | None, env: Mapping[str, str]) -> Settings:
+    entries = list(_read(home_of(env) / ".openclaw" / FILE))
+    if project:
+        own = list(_read(project.state / FILE))
+        _refuse_tracked_trust(project, own)
+        entries += own
+    entries += _variables(env)
+    values: dict[str, dict[str, Any]] = {"": {}}
+    for entry in entries:
+        if entry.key not in RESERVED:
+            driver, field = _field(entry)
+            values.setdefault(driver, {})[field.name] = _parse(entry, field)
+    general = values.pop("")
+    return Settings(**general, drivers={name: DriverSettings(**keys) for name, keys in values.items()})
+
+
+def _lookup(key: str) -> tuple[str, Field[Any]] | None:
+    """The driver that a key is about, if any, and its field."""
+    if key in _KEYS:
+        return "", _KEYS[key]
+    found = _DRIVER_KEY.fullmatch(key)
+    return (canonical(found[1]), _DRIVER_KEYS[found[2]]) if found else None
+
+
+def _field(entry: _Entry) -> tuple[str, Field[Any]]:
+    if found := _lookup(entry.key):
+        return found
+    import difflib
+
+    near = difflib.get_close_matches(entry.key, _KEYS, n=1)
+    fix = f"Did you mean {near[0]}?" if near else "Remove the line."
+    raise DeliveryError(f"{entry.origin}: there is no setting named {entry.key}.", fix)
+
+
+def _parse(entry: _Entry, field: Field[Any]) -> Any:
+    try:
+        return field.metadata["parse"](entry.value) if entry.value else field.default
+    except ValueError as error:
+        raise DeliveryError(
+            f"{entry.origin}: {entry.key} is {entry.value[:80]!r}.", f"Give {error}."
+        ) from None
+
+
+def _variables(env: Mapping[str, str]) -> Iterator[_Entry]:
+    # An unknown one is not an error: we ourselves give agents DELIVERY_TASK_ID and the like.
+    for name, value in env.items():
+        if name.startswith("DELIVERY_") and _lookup(key := name.removeprefix("DELIVERY_").lower()):
+            yield _Entry(key, value.strip(), f"The variable {name}")
+
+
+def _read(path: Path) -> Iterator[_Entry]:
+    if not path.exists():
+        return
+    if path.stat().st_size > _LARGEST_FILE:
+        raise DeliveryError(f"{path} is over 1 MB, too large for a settings file.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise DeliveryError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+    # Line by line, so that a quote left open can't swallow the settings after it.
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            yield _entry(line, f"{path}, line {number}")
+
+
+def _entry(line: str, origin: str) -> _Entry:
+    written = _ASSIGNMENT.fullmatch(line)
+    if not written or "\0" in line:
+        raise DeliveryError(f"{origin}: this is not a key=value line.", "Correct it, or start it with #.")
+    key, raw = written[1].lower().removeprefix("conf_"), written[2]
+    binding = next(parse_stream(io.StringIO(line)))
+    found = _lookup(key)
+    parse = found[1].metadata["parse"] if found else None
+    if parse in (command, word_list):
+        if binding.error or not raw.startswith(("'", '"')):
+            return _Entry(key, raw, origin)  # the quotes in it belong to the command
+        if binding.value and binding.value.startswith("/") and Path(binding.value[:1000]).is_file():
+            return _Entry(key, shlex.quote(binding.value), origin)  # one program, with a space in its path
+    if binding.error:
+        raise DeliveryError(f"{origin}: the quotes around the value of {key} do not match.", "Correct them.")
+    return _Entry(key, binding.value or "", origin)
+
+
+def _refuse_tracked_trust(project: Project, entries: list[_Entry]) -> None:
+    trusting = [entry for entry in entries if (found := _lookup(entry.key)) and found[1].metadata["trust"]]
+    if not trusting:
+        return
+    query = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", ":(icase).openclaw"]
+    tracked = (
+        subprocess.run(query, cwd=project.root, capture_output=True, check=True).stdout.lower().split(b"\0")
+    )
+    # The folder itself is listed if it is a link or a submodule.
+    if b".openclaw" in tracked or f".openclaw/{FILE}".encode() in tracked:
+        entry = trusting[0]
+        cause = f"{entry.origin}: {entry.key} widens trust, so a file that git tracks may not set it."
+        raise DeliveryError(cause, f"Move it to ~/.openclaw/{FILE} or DELIVERY_{entry.key.upper()}.")

@@ -1,0 +1,46 @@
+"""The background watcher: one a repository, for as long as any task is active."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from delivery.runtime import environment, project
+from delivery.runtime.project import Project
+from delivery.runtime.settings import Settings
+from delivery.store import reader
+from delivery.workspace.files import is_locked, locked
+
+
+def ensure(where: Project, settings: Settings, env: Mapping[str, str]) -> None:
+    if not settings.auto_monitor or is_locked(where.watcher_lock) or not reader.unsettled(where.database):
+        return
+    argv = environment.background_command("delivery.runtime.watching", where.root, env)
+    with (where.state / "watcher.log").open("wb") as log:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        subprocess.Popen([*argv, str(settings.poll_seconds)], cwd="/", start_new_session=True, **streams)  # type: ignore[call-overload]
+
+
+def main(root: Path, poll_seconds: float) -> None:
+    time.sleep(min(poll_seconds, 0.3))  # the processor is better spent on starting the agent
+    where = project.find(root)
+    # Look again after letting go: a task spawned just before that saw the lock, and started no watcher.
+    while reader.unsettled(where.database):
+        try:
+            with locked(where.watcher_lock, timeout=0.2) as lock:
+                os.ftruncate(lock, 0)
+                os.write(lock, b"%d\n" % os.getpid())
+                from delivery.runtime.polling import poll
+
+                for _ in poll(where, poll_seconds, until_idle=True):
+                    pass
+        except BlockingIOError:
+            return
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        main(Path(sys.argv[1]), float(sys.argv[2]))

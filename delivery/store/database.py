@@ -1,0 +1,109 @@
+"""Transactions, and the queries that the runtime makes in them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from sqlalchemy.exc import DBAPIError
+from sqlmodel import Session, col, func, select
+
+from delivery.core.decision import Event
+from delivery.core.states import FINISHED, State
+from delivery.core.task import Task
+from delivery.store import schema
+from delivery.store.engine import open_engine
+from delivery.store.tables import AttemptRow, EventRow, RestRow, TaskRow
+
+# The fields of Task that have columns of their own.
+_COLUMNS = (
+    *("id", "status", "driver", "model", "attempt_count", "max_attempts"),
+    *("ci_status", "pr_number", "pr_url", "waiting_on", "needs_person"),
+)
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@cache
+def codec(kind: type) -> TypeAdapter:  # type: ignore[type-arg]
+    """Dataclasses to and from JSON."""
+    return TypeAdapter(kind)
+
+
+def task_of(row: TaskRow) -> Task:
+    columns = {name: value for name in _COLUMNS if (value := getattr(row, name)) not in (None, "")}
+    task: Task = codec(Task).validate_python({"driver": "auto", **json.loads(row.machine or "{}"), **columns})
+    return task
+
+
+class Transaction(Session):
+    def task(self, task_id: str) -> TaskRow | None:
+        return self.get(TaskRow, task_id)
+
+    def save(self, row: TaskRow, task: Task, events: Sequence[Event]) -> None:
+        now = row.updated_at = timestamp()
+        for name in _COLUMNS:
+            setattr(row, name, getattr(task, name))
+        row.machine = codec(Task).dump_json(task, exclude=set(_COLUMNS), exclude_defaults=True).decode()
+        row.completed_at = (row.completed_at or now) if task.status in FINISHED else None
+        row.settled = task.status in FINISHED and not (task.pending or task.running)
+        if task.failure:
+            row.last_error_code, row.last_error_reason = task.failure.code, task.failure.reason
+            row.last_error_evidence = task.failure.evidence
+        self.add(row)
+        for event in events:
+            self.record(task.id, event)
+
+    def record(self, task_id: str, event: Event) -> None:
+        row = EventRow(task_id=task_id, event_type=event.kind, message=event.message)
+        row.old_status, row.new_status = event.old, event.new
+        row.created_at = timestamp()
+        self.add(row)
+
+    def busy(self, but: str) -> int:
+        running = func.json_extract(TaskRow.machine, "$.running").is_not(None)
+        query = select(func.count()).where(TaskRow.status == State.RUNNING, TaskRow.id != but, running)
+        return self.exec(query).one()
+
+    def attempts(self, task_id: str) -> Sequence[AttemptRow]:
+        return self.exec(
+            select(AttemptRow).where(AttemptRow.task_id == task_id).order_by(col(AttemptRow.id))
+        ).all()
+
+    def last_conversation(self, task_id: str, driver: str) -> AttemptRow | None:
+        """The attempt whose conversation this driver would resume."""
+        talked = (past for past in reversed(self.attempts(task_id)) if past.conversation)
+        return next((past for past in talked if past.driver == driver), None)
+
+    def corrections(self, task_id: str) -> list[str]:
+        query = select(EventRow.message).where(
+            EventRow.task_id == task_id, EventRow.event_type == "correction"
+        )
+        return [message or "" for message in self.exec(query.order_by(col(EventRow.id)))]
+
+    def rests(self) -> dict[str, float]:
+        return {row.name: row.until for row in self.exec(select(RestRow))}
+
+    def rest(self, name: str, until: float) -> None:
+        self.merge(RestRow(name=name, until=until))
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        schema.ensure_current(path)
+        self.path = path
+        self._engine = open_engine(path)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """No other process writes meanwhile, so do nothing slow inside."""
+        try:
+            with Transaction(self._engine, expire_on_commit=False) as session, session.begin():
+                yield session
+        except DBAPIError as error:
+            raise schema.unreadable(self.path, error.orig or error) from error
