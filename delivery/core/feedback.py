@@ -14,30 +14,25 @@ def is_ours(comment: Comment) -> bool:
     return any(line.startswith(OURS) for line in comment.body.splitlines())
 
 
-def is_listed(author: str, rules: Rules) -> bool:
-    return any(same_login(author, name) for name in (*rules.trusted_bots, *rules.required_reviews))
+def goes_by(name: str, who: Comment | Review) -> bool:
+    """A name written `name[bot]` is only ever an app: a person may hold the same login."""
+    app = name.casefold().endswith("[bot]")
+    return who.author.casefold() == name.casefold().removesuffix("[bot]") and (who.bot or not app)
 
 
-def same_login(one: str, other: str) -> bool:
-    return one.casefold().removesuffix("[bot]") == other.casefold().removesuffix("[bot]")
-
-
-def is_trusted(comment: Comment, rules: Rules) -> bool:
-    return is_listed(comment.author, rules) or (comment.can_write and not comment.bot)
+def is_trusted(who: Comment | Review, rules: Rules) -> bool:
+    listed = any(goes_by(name, who) for name in (*rules.trusted_bots, *rules.required_reviews))
+    return listed or (who.can_write and not who.bot)
 
 
 def change_requests(pull: PullRequest, rules: Rules) -> tuple[Review, ...]:
-    return tuple(
-        review
-        for review in pull.reviews
-        if review.verdict == Verdict.CHANGES_REQUESTED
-        and (review.can_write or is_listed(review.author, rules))
-    )
+    standing = (review for review in pull.reviews if review.verdict == Verdict.CHANGES_REQUESTED)
+    return tuple(review for review in standing if is_trusted(review, rules))
 
 
 def unheard(task: Task, pull: PullRequest, rules: Rules) -> tuple[Comment, ...]:
     requests = [
-        Comment(REVIEW_PREFIX + review.id, review.author, review.body, review.can_write)
+        Comment(REVIEW_PREFIX + review.id, review.author, review.body, review.can_write, review.bot)
         for review in change_requests(pull, rules)
     ]
     comments = [
@@ -50,8 +45,6 @@ def unheard(task: Task, pull: PullRequest, rules: Rules) -> tuple[Comment, ...]:
 
 def from_a_person(items: tuple[Comment, ...], rules: Rules) -> bool:
     return any(
-        item.can_write
-        and not item.bot
-        and not any(same_login(item.author, bot) for bot in rules.trusted_bots)
+        item.can_write and not item.bot and not any(goes_by(bot, item) for bot in rules.trusted_bots)
         for item in items
     )

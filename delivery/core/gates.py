@@ -125,12 +125,12 @@ def _hosted_checks(case: Case) -> Result:
 
 def _reviews(case: Case) -> Result:
     approvers = [
-        review.author
+        review
         for review in case.pull.reviews
         if review.verdict == Verdict.APPROVED and case.is_head(review.commit)
     ]
     required = case.rules.required_reviews
-    if missing := [name for name in required if not any(feedback.same_login(name, by) for by in approvers)]:
+    if missing := [name for name in required if not any(feedback.goes_by(name, by) for by in approvers)]:
         return Mark.PERSON, f"approval of this commit by {', '.join(missing)}"
     if case.pull.approvals_missing:
         return Mark.PERSON, "the approvals that branch protection demands"

@@ -73,11 +73,11 @@ def _verified(repo: Path) -> Demonstrated:
 def _throwaway() -> Iterator[Path]:
     """A repository with a tmux server of its own, apart from the user's settings."""
     folder, before = Path(tempfile.mkdtemp(prefix="delivery-demo-")).resolve(), dict(os.environ)
-    repo = folder / "slugs"
+    repo, sockets = folder / "slugs", Path(tempfile.mkdtemp(dir="/tmp"))  # a socket's path must be short
     try:
         repo.mkdir()
         os.environ.pop("TMUX", None)
-        os.environ.update(_environment(folder))
+        os.environ.update(_environment(folder), TMUX_TMPDIR=str(sockets))
         shutil.copy(_SAMPLE / "slug.py", repo)
         git = Git(repo, os.environ)
         git("init", "--quiet", "--initial-branch=main")
@@ -95,6 +95,7 @@ def _throwaway() -> Iterator[Path]:
         os.environ.clear()
         os.environ.update(before)
         remove_tree(folder)
+        remove_tree(sockets)
 
 
 def _environment(folder: Path) -> dict[str, str]:
@@ -113,5 +114,5 @@ def _environment(folder: Path) -> dict[str, str]:
         "auto_merge": "false",
         "auto_monitor": "false",
     }
-    places = {"TMUX_TMPDIR": str(folder), "XDG_CACHE_HOME": str(folder / "cache")}
+    places = {"XDG_CACHE_HOME": str(folder / "cache")}
     return {**places, **{f"DELIVERY_{key.upper()}": value for key, value in settings.items()}}

@@ -56,9 +56,8 @@ class NewTask:
             raise UsageError("--pr takes the pull request as it is, without --from-here, --base or --draft.")
         for name in (*self.after, *([] if self.task_id is None else [self.task_id])):
             names.require_safe(name)
-        for flag, value in (("model", self.model), ("base", self.base)):
-            if value is not None and (not value.isprintable() or value[:1] in ("", "-", " ")):
-                raise DeliveryError(f"{value!r} is not the name of a {flag}.")
+        if self.model is not None and (not self.model.isprintable() or self.model[:1] in ("", "-")):
+            raise DeliveryError(f"{self.model!r} is not the name of a model.")
 
 
 def read_plan(path: Path, defaults: NewTask) -> list[NewTask]:

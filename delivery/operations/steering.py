@@ -19,7 +19,7 @@ from delivery.runtime import environment, ledger, monitor, project, watching
 from delivery.runtime.advance import advance, holding
 from delivery.runtime.context import Context, Runtime
 from delivery.store.reader import Record
-from delivery.workspace import history, user_checkout
+from delivery.workspace import history, tmux, user_checkout
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,7 @@ def retry(
         chosen = model or (task.model if name == task.driver and not was_refused else configured)
         requests.retry(task, name, chosen, message or "")  # raises before anything is changed
         environment.keep(context.folder, context.env)
+        context.update(tmux_socket=tmux.socket_for(context.env, os.getuid()))
         _take_up_imported(context)
         ledger.apply(context, lambda task: requests.retry(task, name, chosen, message or ""))
     return record_of(context)

@@ -17,6 +17,7 @@ from delivery.runtime.context import Runtime
 from delivery.runtime.monitor import Pass as Pass
 from delivery.runtime.monitor import run_pass
 from delivery.runtime.polling import poll
+from delivery.store.database import timestamp
 from delivery.workspace.files import locked
 
 
@@ -80,7 +81,7 @@ def cleanup(
                 if context.task.status in FINISHED:  # it may have been retried meanwhile
                     take(leftovers.plan(context))
                     if not dry_run:
-                        leftovers.mark_clean(context)
+                        context.update(cleaned_at=timestamp())
         except (DeliveryError, OSError) as error:
             cleaned.errors[name] = str(error)
     if legacy:

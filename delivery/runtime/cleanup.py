@@ -11,7 +11,6 @@ from delivery.core import names
 from delivery.core.states import State
 from delivery.runtime.context import Context
 from delivery.runtime.project import Project
-from delivery.store.database import timestamp
 from delivery.workspace import checkout, history, saving, user_checkout
 from delivery.workspace.git import Git
 from delivery.workspace.worktree import Worktree, side_of
@@ -56,12 +55,6 @@ def plan(context: Context) -> Iterator[Step]:
     for branch, ref in branches.items():
         if branch not in in_use and history.resolve(git, f"refs/heads/{branch}"):
             yield Step(context.id, "branch", branch, ref, partial(_remove_branch, git, branch, ref))
-
-
-def mark_clean(context: Context) -> None:
-    with context.database.transaction() as store:
-        context.row.cleaned_at = timestamp()
-        store.merge(context.row)
 
 
 def plan_legacy(project: Project) -> Iterator[Step]:

@@ -80,6 +80,11 @@ class Context:
             raise no_such_task(self.id)
         self.row, self.task = row, task_of(row)
 
+    def update(self, **columns: object) -> None:
+        """Change columns that the state machine does not own."""
+        with self.database.transaction() as store:
+            store.add(self.row.sqlmodel_update(columns))
+
     @cached_property
     def env(self) -> dict[str, str]:
         """The environment of the `spawn`. A token or setting given to this command is newer, and wins."""

@@ -61,9 +61,7 @@ def _starting_point(context: Context, work: str | None) -> tuple[str, str | None
     if work is None:
         base = context.fresh_base or context.origin().base(context.base_branch)
         if base != context.row.base_commit:
-            with context.database.transaction() as store:
-                context.row.base_commit = base
-                store.merge(context.row)
+            context.update(base_commit=base)
         return base, base, []
 
     known = context.seen.branch

@@ -54,6 +54,8 @@ class Origin:
 
     def base(self, branch: str) -> str:
         """The commit to start from, freshly fetched."""
+        if branch.startswith("-") or self._git.ask("check-ref-format", f"refs/heads/{branch}") is None:
+            raise DeliveryError(f"{branch!r} is not the name of a base branch.")
         found = self.upstream.tip(branch) if self._hosted else self._further_ahead(branch)
         if found is None:
             where = f" on {self.upstream.name}" if self._hosted else ""

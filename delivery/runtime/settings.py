@@ -46,6 +46,12 @@ def span(value: str) -> float:
     return amount(value)
 
 
+def forge_name(value: str) -> str:
+    if value.lower() not in ("local", "github", "gitea", "forgejo", "gitlab"):
+        raise ValueError("local, github, gitea or gitlab")
+    return value.lower()
+
+
 def names(value: str) -> tuple[str, ...]:
     return tuple(value.replace(",", " ").split())
 
@@ -84,7 +90,7 @@ class DriverSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    forge: str = _key("", str.lower, "`local`, `github`, `gitea` or `gitlab`; by default from the remote")
+    forge: str = _key("", forge_name, "`local`, `github`, `gitea` or `gitlab`; by default from the remote")
     forge_url: str = _key("", str, "The root of the forge's site; by default from the remote", trust=True)
     base_remote: str = _key("", str, "The remote with the base branch and the pull requests", trust=True)
     push_remote: str = _key("", str, "The remote that branches are pushed to", trust=True)

@@ -1,6 +1,7 @@
 """Reading settings from `DELIVERY_<KEY>` variables and the two `delivery.conf` files."""
 
 import io
+import os
 import re
 import shlex
 import subprocess
@@ -104,17 +105,27 @@ def _entry(line: str, origin: str) -> _Entry:
     if not written or "\0" in line:
         raise DeliveryError(f"{origin}: this is not a key=value line.", "Correct it, or start it with #.")
     key, raw = written[1].lower().removeprefix("conf_"), written[2]
-    binding = next(parse_stream(io.StringIO(line)))
     found = _lookup(key)
-    parse = found[1].metadata["parse"] if found else None
-    if parse in (command, word_list):
-        if binding.error or not raw.startswith(("'", '"')):
-            return _Entry(key, raw, origin)  # the quotes in it belong to the command
-        if binding.value and binding.value.startswith("/") and Path(binding.value[:1000]).is_file():
-            return _Entry(key, shlex.quote(binding.value), origin)  # one program, with a space in its path
+    try:
+        is_command = found is not None and found[1].metadata["parse"] in (command, word_list)
+        return _Entry(key, _command(raw) if is_command else _value(line), origin)
+    except ValueError:
+        cause = f"{origin}: the quotes around the value of {key} do not match."
+        raise DeliveryError(cause, "Correct them.") from None
+
+
+def _value(line: str) -> str:
+    binding = next(parse_stream(io.StringIO(line)))
     if binding.error:
-        raise DeliveryError(f"{origin}: the quotes around the value of {key} do not match.", "Correct them.")
-    return _Entry(key, binding.value or "", origin)
+        raise ValueError
+    return binding.value or ""
+
+
+def _command(raw: str) -> str:
+    """Quotes and backslashes belong to the command, unless the whole of it is quoted."""
+    words = shlex.split(raw, comments=True) if raw.startswith(("'", '"')) else []
+    is_program = len(words) == 1 and os.path.isfile(words[0])  # noqa: PTH113 - Path raises on a long name
+    return words[0] if len(words) == 1 and not is_program else raw
 
 
 def _refuse_tracked_trust(project: Project, entries: list[_Entry]) -> None:

@@ -44,7 +44,10 @@ class Session:
                 reply = self._call("new-window", "-t", f"={self.name}:", "-c", "/", "--", *argv, *options)
             if not reply.returncode:
                 return
-        raise UnavailableError(f"tmux could not start a session: {' '.join(reply.stderr)}")
+        cause = f"tmux could not start a session: {' '.join(reply.stderr)}."
+        if "too long" in cause:
+            raise DeliveryError(cause, "Set TMUX_TMPDIR to a shorter path.")
+        raise UnavailableError(cause)
 
     def exists(self) -> bool | None:
         """None where tmux could not say."""

@@ -10,7 +10,6 @@ from tests.support.forges.fixtures import GITEA, HOSTED, STAND_INS, on
 from tests.support.forges.server import Response, serving
 from tests.support.forges.watched import Watched
 
-pytest_plugins = ["tests.support.forges.fixtures"]
 PENDING, PASSED, FAILED, CANCELLED = CheckState
 
 

@@ -7,7 +7,6 @@ from delivery.core.pulls import PullState
 from tests.support.forges.fixtures import STAND_INS, on
 from tests.support.forges.watched import BRANCH, FILE, Watched, proposal
 
-pytest_plugins = ["tests.support.forges.fixtures"]
 pytestmark = on(*STAND_INS)
 
 

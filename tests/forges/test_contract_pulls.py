@@ -11,8 +11,6 @@ from tests.support.forges.fixtures import EVERY_FORGE, GITEA, HOSTED, on
 from tests.support.forges.git import GitError, git
 from tests.support.forges.watched import BRANCH, FILE, Watched, proposal
 
-pytest_plugins = ["tests.support.forges.fixtures"]
-
 
 @on(*EVERY_FORGE)
 def test_a_pull_request_is_opened_once_and_reported_whole(repository):

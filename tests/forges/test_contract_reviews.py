@@ -7,7 +7,6 @@ from tests.support.forges.fixtures import EVERY_FORGE, HOSTED, STAND_INS, on
 from tests.support.forges.watched import FILE, Watched
 from tests.support.forges.world import BOT, OUTSIDER, READER, TEAMMATE, US, WRITER
 
-pytest_plugins = ["tests.support.forges.fixtures"]
 APPROVED, CHANGES = Verdict
 
 

@@ -12,7 +12,6 @@ from tests.support.forges.gitea_runner import workflow
 from tests.support.forges.watched import BRANCH, FILE, Watched, proposal
 from tests.support.forges.world import READER, US, WRITER
 
-pytest_plugins = ["tests.support.forges.fixtures"]
 pytestmark = on(GITEA)
 RED = workflow(test="echo 'AssertionError: 1 != 2'; exit 1", lint="echo 'All clean.'")
 

@@ -10,7 +10,6 @@ from tests.support.forges.github_schemas import checked_query
 from tests.support.forges.watched import FILE, Watched
 from tests.support.forges.world import US, WRITER
 
-pytest_plugins = ["tests.support.forges.fixtures"]
 pytestmark = [on("github"), pytest.mark.slow]
 PENDING, PASSED, FAILED, CANCELLED = CheckState
 

@@ -7,7 +7,6 @@ from delivery.core.pulls import CheckState, PullState
 from tests.support.forges.fixtures import on
 from tests.support.forges.watched import FILE, Watched
 
-pytest_plugins = ["tests.support.forges.fixtures"]
 pytestmark = [on("gitlab"), pytest.mark.slow]
 PENDING, PASSED, FAILED, CANCELLED = CheckState
 

@@ -1,0 +1,28 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.support.user")
+pytest_plugins = ["tests.support.forges.fixtures"]
+
+
+@pytest.fixture
+def newcomer(tmp_path):
+    """Someone with a fresh home and no repository yet."""
+    from tests.support.user import User
+
+    with User(tmp_path) as user:
+        yield user
+
+
+@pytest.fixture
+def user(newcomer):
+    """Someone in a repository with one commit on `main`, and no remote."""
+    newcomer.git("init", "--quiet", "--initial-branch=main")
+    newcomer.commit({"README.md": "A project.\n"})
+    return newcomer
+
+
+@pytest.fixture
+def member(newcomer, repository):
+    """Someone in a clone of `repository`, who runs `delivery monitor` by hand."""
+    newcomer.join(repository)
+    return newcomer
