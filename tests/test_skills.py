@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from delivery.cli.main import build
+from delivery.cli.commands import build
 
 SKILLS = sorted(Path(__file__).parents[1].glob("skills/*/SKILL.md"))
 each_skill = pytest.mark.parametrize("skill", SKILLS, ids=lambda skill: skill.parent.name)

@@ -1,61 +1,16 @@
-"""The `delivery` command: which commands there are, and the one error handler."""
+"""The `delivery` command's way in, and its one error handler."""
 
 import gc
 import os
 import sys
 from contextlib import suppress
-from importlib import import_module
-from typing import Annotated
+from pathlib import Path
 
-gc.disable()  # collecting during imports frees nothing, and costs a sixth of their time
-
-import typer  # noqa: E402
-
-from delivery import __version__  # noqa: E402
-from delivery.core.errors import DeliveryError, UsageError  # noqa: E402
-
-# Panel -> command -> its module. Only the command that was typed is built.
-COMMANDS = {
-    "Start": {"spawn": "starting", "init": "setting_up", "doctor": "setting_up", "demo": "setting_up"},
-    "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking"),
-    "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering"),
-    "Keep up": dict.fromkeys(("monitor", "cleanup"), "upkeep"),
-}
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        print(f"delivery {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Turn a prompt into a merge-ready pull request. Start with: delivery spawn "fix X" """
-
-
-def build(typed: str = "") -> typer.Typer:
-    known = any(typed in commands for commands in COMMANDS.values())
-    app = typer.Typer(
-        add_completion=not known,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_root)
-    for panel, commands in COMMANDS.items():
-        for name, module in commands.items():
-            if name == typed or not known:
-                app.command(name, rich_help_panel=panel)(
-                    getattr(import_module(f"delivery.cli.{module}"), name)
-                )
-    return app
+from delivery.core.errors import DeliveryError, UsageError
 
 
 def main() -> None:
+    gc.disable()  # collecting during imports frees nothing, and costs a sixth of their time
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     code = _run()
@@ -69,7 +24,10 @@ def main() -> None:
 
 def _run() -> int:
     try:
-        build(sys.argv[1] if sys.argv[1:] else "")(prog_name="delivery")
+        if not _polled_status(sys.argv[1:]):
+            from delivery.cli.commands import build
+
+            build(sys.argv[1] if sys.argv[1:] else "")(prog_name="delivery")
     except SystemExit as stop:
         return int(stop.code or 0)
     except DeliveryError as error:
@@ -83,6 +41,21 @@ def _run() -> int:
             raise
         return _complain(f"Unexpected {error!r}. Run it again with DELIVERY_TRACEBACK=1, and report it.", 1)
     return 0
+
+
+def _polled_status(words: list[str]) -> bool:
+    """Scripts ask for `status --format json` in loops, and Typer's parsing would triple their wait."""
+    given = dict(zip(words[1::2], words[2::2], strict=False))
+    plain = words[:1] == ["status"] and len(words) == 1 + 2 * len(given)
+    if not (plain and given.pop("--format", "") == "json" and given.keys() <= {"--repo", "--task-id"}):
+        return False
+    from delivery.cli import output
+    from delivery.operations import reports
+
+    output.as_json(
+        reports.status(Path(given["--repo"]) if "--repo" in given else None, given.get("--task-id"))
+    )
+    return True
 
 
 def _complain(text: str, code: int) -> int:

@@ -113,6 +113,7 @@ def test_spawn_and_status_keep_the_public_contract(user):
     assert (name[:14], said["branch"]) == ("fix-bold-thing", f"swarm/{name}")
     assert "ready_to_merge" in user.run("wait", name).stdout.splitlines()[-1]
     (task,) = user.json("status", "--task-id", name, "--repo", user.repo, cwd="/")
+    assert json.loads(user.run("status", name, "--format=json").stdout) == [task]
     assert set(CONTRACT.split()) <= task.keys()
     assert user.git("status", "--porcelain") == ""
     shown = user.run("show", name).stdout
@@ -133,7 +134,7 @@ def test_status_imports_nothing_heavy(user):
     ).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "sqlite3" in imported
-    assert not imported & {"sqlalchemy", "pydantic", "rich", "git", "libtmux", "httpx"}
+    assert not imported & {"sqlalchemy", "pydantic", "rich", "git", "libtmux", "httpx", "typer"}
 
 
 @pytest.mark.parametrize("command", ["show", "logs", "diff", "wait", "kill", "retry", "merge", "accept"])
@@ -183,7 +184,8 @@ def test_the_watcher_recovers_a_lost_attempt_and_ends_with_the_last_task(user):
     user.reached("a")
     user.tmux("kill-server")
     user.until("ready_to_merge", attempt_count=2)
-    assert is_locked(lock := user.repo / ".openclaw/watcher.lock")
+    lock = user.repo / ".openclaw/watcher.lock"
+    assert is_locked(lock)
     user.run("merge", "t")
     eventually(lambda: not is_locked(lock))
 

@@ -118,7 +118,8 @@ def test_a_screenshot_is_attached_without_touching_the_branch(member, repository
 def test_with_no_screenshot_the_task_waits_for_a_person_who_accepts_one_commit(member, repository):
     opened(
         member,
-        agent='echo "$LAUNCH" > page.css; mkdir "$DELIVERY_SCRATCH/screenshots"; echo screenshot > "$DELIVERY_SCRATCH/screenshots/a.png"',
+        agent='echo "$LAUNCH" > page.css; mkdir "$DELIVERY_SCRATCH/screenshots"\n'
+        'echo screenshot > "$DELIVERY_SCRATCH/screenshots/a.png"',
     )
     green(member, repository)
     assert "delivery accept t" in member.refused("wait", "t")

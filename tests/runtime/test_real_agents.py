@@ -107,6 +107,8 @@ def test_take_over_pauses_the_task_and_opens_its_conversation(user, model):
     def screen():
         return user.tmux("capture-pane", "-p", "-t", "=mine:").stdout
 
+    eventually(lambda: "Trust this folder?" in screen(), screen)
+    user.tmux("send-keys", "-t", "=mine:", "Enter")
     eventually(lambda: "A memorable ending." in screen(), screen)
     assert "took over" in user.monitor()["waiting_on"]
     (worktree / "by-hand.txt").write_text("1\n")
