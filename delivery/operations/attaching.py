@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from delivery.agents import registry
-from delivery.agents.driver import Driver, Turn
+from delivery.agents.driver import Turn
 from delivery.core import requests
 from delivery.core.errors import DeliveryError
 from delivery.operations.steering import context_of, record_of, steering
@@ -14,7 +14,6 @@ from delivery.runtime import launching, ledger
 from delivery.runtime.advance import advance, holding
 from delivery.runtime.context import Context
 from delivery.store.reader import Record
-from delivery.workspace.worktree import Worktree
 
 
 def attach_command(repo: Path | None, task_id: str) -> list[str]:
@@ -39,22 +38,20 @@ def take_over(repo: Path | None, task_id: str) -> Record:
         if context.task.running:
             raise DeliveryError(f"The agent of {task_id} has not stopped yet.", "Try again.")
         worktree, _ = launching.open_worktree(context)
+    # People leave an agent by pressing Ctrl-C more than once. That must not cut the hand-back short.
+    previous = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        turn = Turn(
-            "",
-            "",
-            worktree.path,
-            worktree.scratch,
-            env,
-            task.model,
-            settings.reasoning or None,
-            _conversation(context),
-        )
-        launch = driver.interactive(turn)
-        _run_at_terminal(worktree, launch.argv, {**env, **launch.env}, driver)
+        options = (task.model, settings.reasoning or None, _conversation(context))
+        launch = driver.interactive(Turn("", "", worktree.path, worktree.scratch, env, *options))
+        with worktree.enter(
+            launch.argv, env | dict(launch.env), agent=driver.files(env), interactive=True
+        ) as command:
+            subprocess.run(command.argv, cwd=worktree.path, env=command.env)
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         with steering(context):
             ledger.apply(context, requests.hand_back)
+        signal.signal(signal.SIGINT, previous)
     return record_of(context)
 
 
@@ -62,12 +59,3 @@ def _conversation(context: Context) -> str | None:
     with context.database.transaction() as store:
         latest = store.last_conversation(context.id, context.task.driver)
     return latest.conversation if latest else None
-
-
-def _run_at_terminal(worktree: Worktree, argv: tuple[str, ...], env: dict[str, str], driver: Driver) -> None:
-    previous = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the agent
-    try:
-        with worktree.enter(argv, env, agent=driver.files(env), interactive=True) as command:
-            subprocess.run(command.argv, cwd=worktree.path, env=command.env)
-    finally:
-        signal.signal(signal.SIGINT, previous)

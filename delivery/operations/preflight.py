@@ -16,8 +16,9 @@ from delivery.operations.suggestions import no_check_advice
 from delivery.runtime import origins, places
 from delivery.runtime.project import Project
 from delivery.runtime.settings import Settings
-from delivery.workspace import user_checkout
+from delivery.workspace import tmux, user_checkout
 from delivery.workspace.git import Git, require_version
+from delivery.workspace.sandbox import launch
 
 
 @dataclass
@@ -38,9 +39,6 @@ class Cleared:
 
 
 def require_tools(settings: Settings, env: Mapping[str, str]) -> None:
-    from delivery.workspace import tmux
-    from delivery.workspace.sandbox import launch
-
     tmux.find_program(env)
     if settings.sandbox:
         launch.require()

@@ -35,6 +35,7 @@ def record_and_start(
 ) -> set[str]:
     """The ids that were new."""
     runtime, created = Runtime(where), {}
+    runtime.settings(env, known=settings)
     with runtime.database.transaction() as store:
         for each in cleared:
             assert site

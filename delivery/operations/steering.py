@@ -37,12 +37,14 @@ def context_of(repo: Path | None, task_id: str) -> Context:
 @contextmanager
 def steering(context: Context) -> Iterator[None]:
     """Hold the task for a change, then take it as far as it can go."""
-    with holding(context):
-        yield
-        advance(context, confirm=True)
-    monitor.start_waiting(context.runtime)
-    with suppress(DeliveryError):  # broken settings must not make a kill look as if it had failed
-        watching.ensure(context.project, context.settings, context.env)
+    try:
+        with holding(context):
+            yield
+            advance(context, confirm=True)
+        monitor.start_waiting(context.runtime)
+    finally:
+        with suppress(DeliveryError):  # broken settings must not make a kill look as if it had failed
+            watching.ensure(context.project, context.settings, context.env)
 
 
 def record_of(context: Context) -> Record:

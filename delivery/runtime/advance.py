@@ -14,6 +14,7 @@ from delivery.core.task import Action, Task
 from delivery.runtime import actions, ledger
 from delivery.runtime.context import Context, Seen
 from delivery.runtime.observe import Look, observe
+from delivery.runtime.run_files import TASK_LOCK
 from delivery.store.database import Transaction
 from delivery.workspace.files import locked
 
@@ -23,7 +24,7 @@ _MOST_ACTIONS = 20  # in one go; the next pass does the rest
 @contextmanager
 def holding(context: Context, timeout: float | None = None) -> Iterator[None]:
     """Only the holder may decide or act for a task, however many monitors run."""
-    with locked(context.folder / "task.lock", timeout):
+    with locked(context.folder / TASK_LOCK, timeout):
         context.reload()
         yield
 

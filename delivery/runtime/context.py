@@ -45,10 +45,10 @@ class Runtime:
     def task(self, task_id: str) -> "Context":
         return Context(self, task_id)
 
-    def settings(self, env: Mapping[str, str]) -> Settings:
+    def settings(self, env: Mapping[str, str], known: Settings | None = None) -> Settings:
         key = frozenset(item for item in env.items() if item[0].startswith("DELIVERY_") or item[0] == "HOME")
         if key not in self._settings:
-            self._settings[key] = settings_sources.load(self.project, env)
+            self._settings[key] = known or settings_sources.load(self.project, env)
         return self._settings[key]
 
     def forge(self, site: Site, env: Mapping[str, str]) -> Forge:

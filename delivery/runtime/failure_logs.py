@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from delivery.core.task import Failure
-from delivery.evidence.digest import clean_copy, digest
 
 _NAMED = 5
 
 
 def explain(code: str, what: str, output: BinaryIO, log: Path, secrets: Collection[str]) -> Failure:
     """`what` is a sentence without its full stop. The whole output is kept, masked, in `log`."""
+    from delivery.evidence.digest import clean_copy, digest  # its patterns are slow to compile
+
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w+b") as file:
         clean_copy(output, file, secrets)

@@ -19,13 +19,16 @@ def launch(context: Context) -> None:
     files = context.run_files
     if environment.kept(context.folder) is None:  # a task from openclaw-swarm-core has none
         environment.keep(context.folder, context.env)
-    if not files.order.exists():
-        files.write(_order(context, *open_worktree(context)))
-    if not files.report.exists():
+    if files.report.exists():
+        return
+    # The runner waits for its order, so it can load while the worktree is being made.
+    context.session().start(
+        environment.background_command("delivery.runtime.runner", files.folder, context.env)
+    )
+    if files.order.exists():
         files.order.touch()  # the time that the runner has to report by is counted from here
-        context.session().start(
-            environment.background_command("delivery.runtime.runner", files.folder, context.env)
-        )
+    else:
+        files.write(_order(context, *open_worktree(context)))
 
 
 def open_worktree(context: Context) -> tuple[Worktree, list[Conflict]]:

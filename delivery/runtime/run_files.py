@@ -1,11 +1,14 @@
 """How a runner and the monitor talk: an order in, a report out, and a lock that shows the runner lives."""
 
 import json
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from delivery.core.observation import Outcome
-from delivery.workspace.files import write_private
+from delivery.workspace.files import is_locked, write_private
+
+TASK_LOCK = "task.lock"
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,12 @@ class RunFiles:
     def report(self) -> Path:
         """Once it exists no runner will start, so a second launch is harmless."""
         return self.folder / "report.json"
+
+    def await_order(self) -> bool:
+        """False if whoever launched the runner let go of the task without writing one."""
+        while not self.order.exists() and is_locked(self.folder.parent / TASK_LOCK):
+            time.sleep(0.002)
+        return self.order.exists()
 
     def read_order(self) -> Order:
         return Order(**json.loads(self.order.read_bytes()))

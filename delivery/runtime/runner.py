@@ -25,6 +25,7 @@ class _Preloader(threading.Thread):
 
     def run(self) -> None:
         import_module("delivery.runtime.monitor")
+        import_module("delivery.evidence.digest")
         gc.freeze()
         gc.enable()
 
@@ -40,9 +41,9 @@ def main(folder: Path) -> None:
     signal.signal(
         signal.SIGINT, lambda *_: print("\nUse `delivery kill` or `delivery redirect`; Ctrl-b d detaches.")
     )
-    order = files.read_order()
-    if files.report.exists():
+    if not files.await_order() or files.report.exists():
         return
+    order = files.read_order()
     with locked(files.lock):
         if files.report.exists():
             return

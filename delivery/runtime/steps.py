@@ -12,6 +12,7 @@ from pathlib import Path
 
 from delivery.core.observation import Ending
 from delivery.core.task import Failure
+from delivery.runtime.failure_logs import explain
 from delivery.runtime.run_files import Order, Report, RunFiles
 from delivery.runtime.transcript import Transcript
 from delivery.workspace import processes
@@ -124,8 +125,6 @@ class Steps:
                 reason = f"The {name} did not end in {overdue.minutes}"
             if not reason:
                 return None
-            from delivery.runtime.failure_logs import explain
-
             output.seek(0)
             log = self.files.folder / f"{name}.log"
             return explain(f"{name.replace('-', '')}_failed", reason, output, log, self.transcript.secrets)
