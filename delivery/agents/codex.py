@@ -53,10 +53,12 @@ class Codex:
 
 
 def _flags(turn: Turn) -> tuple[str, ...]:
+    # Codex reads files with a shell in its own sandbox, which not every system lets start inside ours.
+    guards_itself = turn.read_only and not turn.confined
     read_only = ("--sandbox=read-only", "--config=approval_policy=never")
     return (
         f"--cd={turn.workdir}",  # without it, a resumed conversation works in its old worktree
-        *(read_only if turn.read_only else ("--dangerously-bypass-approvals-and-sandbox",)),
+        *(read_only if guards_itself else ("--dangerously-bypass-approvals-and-sandbox",)),
         "--config=check_for_update_on_startup=false",
         *option("--model", turn.model),
         *option("--config=model_reasoning_effort", turn.reasoning and json.dumps(turn.reasoning)),

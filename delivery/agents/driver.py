@@ -22,6 +22,7 @@ class Turn:
     reasoning: str | None = None
     conversation: str | None = None  # to resume; it may have begun in another worktree
     read_only: bool = False  # the agent may look but not change anything, as for a review
+    confined: bool = False  # our sandbox is on, and itself keeps the workdir of a read-only turn shut
 
 
 @dataclass(frozen=True)

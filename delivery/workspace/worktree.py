@@ -91,19 +91,23 @@ class Worktree:
         also_write: tuple[Path, ...] = (),
         user_command: Sequence[str] = (),
         interactive: bool = False,
+        read_only: bool = False,
     ) -> AbstractContextManager[Command]:
+        """`read_only` shuts the worktree and its git directory, unless the sandbox is off."""
         access = self.access
+        git_read, git_write = ((self.agent_git,), ()) if read_only else ((), (self.agent_git,))
         policy = Policy(self.path, self.side / self.home, Path(access.cache), env, agent)
         policy = replace(
             policy,
-            read=tuple(map(Path, (*self.shared, *access.read))),
-            write=(self.scratch, self.agent_git, *also_write, *map(Path, access.write)),
+            read=tuple(map(Path, (*self.shared, *access.read, *git_read))),
+            write=(self.scratch, *git_write, *also_write, *map(Path, access.write)),
             sockets=tuple(map(Path, access.sockets)),
             pass_env=tuple(access.env),
             frozen=tuple(self.path / name / ".git" for name in self.submodules),
             replaced={self.path / ".git": self.side / "pointer"},
             hidden=tuple(map(Path, access.hidden)),
             user_command=tuple(user_command),
+            read_only=read_only,
         )
         return confined(policy, argv, enabled=access.enabled, interactive=interactive)
 

@@ -74,7 +74,9 @@ class Rig:
         workdir, scratch = self.root / f"{folder}{number}", self.root / f"attempt-{number}" / "scratch"
         self.git("worktree", "add", "--detach", workdir)
         scratch.mkdir(parents=True)
-        return replace(Turn(prompt, INSTRUCTIONS, workdir, scratch, self.env), **fields)
+        return replace(
+            Turn(prompt, INSTRUCTIONS, workdir, scratch, self.env, confined=self.sandboxed), **fields
+        )
 
     @contextmanager
     def command(self, turn: Turn, launch: Launch, *, interactive: bool = False) -> Iterator[Command]:
@@ -86,6 +88,7 @@ class Rig:
             agent=self.driver.files(turn.env),
             read=(self.root / "repo" / ".git",),
             write=(turn.scratch,),
+            read_only=turn.read_only,
         )
         with confined(policy, launch.argv, enabled=self.sandboxed, interactive=interactive) as command:
             yield command

@@ -73,7 +73,7 @@ def test_geminis_commands_see_the_users_node_options_and_not_ours(rig: Rig) -> N
 def test_a_read_only_agent_reads_but_changes_nothing(rig: Rig, name: str, sandboxed: bool) -> None:
     rig.sandboxed = sandboxed
     turn = rig.turn(read_only=True)
-    source = turn.scratch / "source.txt"
+    source = turn.workdir / "source.txt"
     source.write_text("under review\n")
     rig.env["OPENCODE_CONFIG_CONTENT"] = '{"agent": {"build": {"permission": {"bash": "allow"}}}}'
     reads: dict[str, Reply] = {
@@ -88,10 +88,8 @@ def test_a_read_only_agent_reads_but_changes_nothing(rig: Rig, name: str, sandbo
 
     assert rig.run(turn).ending == Result("Fine.")
 
-    seen = rig.server.requests[-1].results[0]
-    # Codex reads through a sandbox of its own, which not every system lets start inside ours.
-    assert "under review" in seen or (name == "codex" and sandboxed and "bwrap: " in seen)
-    assert [path.name for path in turn.workdir.iterdir()] == [".git"]
+    assert "under review" in rig.server.requests[-1].results[0]
+    assert sorted(path.name for path in turn.workdir.iterdir()) == [".git", "source.txt"]
 
 
 def test_the_model_and_reasoning_that_were_asked_for_are_used(rig: Rig, name: str) -> None:

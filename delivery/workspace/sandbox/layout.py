@@ -83,7 +83,8 @@ def _writable_view(policy: Policy) -> View:
         if real and path in policy.agent.conversations and not exists(real):
             real.mkdir(0o700, parents=True, exist_ok=True)
         if real and exists(real):
-            view.mounts[real] = Mount(Kind.WRITE, real)
+            shut = policy.read_only and within(real, policy.workdir.resolve())
+            view.mounts[real] = Mount(Kind.READ if shut else Kind.WRITE, real)
             view.router.distrust(real)
     view.router.distrust(view.private)
     return view

@@ -16,7 +16,7 @@ class AgentFiles:
 
 @dataclass(frozen=True)
 class Policy:
-    workdir: Path  # writable
+    workdir: Path  # writable, unless `read_only`
     private: Path  # the sandbox keeps its home and temp folders here, for one attempt
     cache: Path  # package caches, shared among sandboxes and never with the user
     env: Mapping[str, str]  # the user's whole environment; the sandbox takes out what must not pass
@@ -32,6 +32,7 @@ class Policy:
     # The words of a command that the user wrote. Each file that they name by an absolute path is readable,
     # with what it needs to run. Never put an agent's text here.
     user_command: tuple[str, ...] = ()
+    read_only: bool = False  # nothing in the workdir can change, even where `write` names it
 
 
 @dataclass(frozen=True)

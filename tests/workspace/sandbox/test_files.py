@@ -23,6 +23,20 @@ def test_writes_reach_only_the_worktree_the_cache_and_opened_folders(machine: Ma
     assert [folder for folder in (*allowed, *others) if (folder / "written").exists()] == list(allowed)
 
 
+def test_a_read_only_workdir_is_shut_even_where_it_was_opened_for_writing(machine: Machine) -> None:
+    source, pointer = put(machine.workdir / "build/source", "source"), put(machine.workdir / ".git", "real")
+    script = "touch new build/new; rm build/source; mv $PWD $PWD.2; touch ../beside; cat build/source .git"
+    done = machine.run(
+        *("sh", "-c", script.replace("$PWD", '"$PWD"')),
+        read_only=True,
+        write=(machine.attempts, machine.workdir, source.parent),
+        replaced={pointer: put(machine.root / "pointer", "private")},
+    )
+    assert done.stdout == "sourceprivate"
+    assert sorted(path.name for path in machine.workdir.rglob("*")) == [".git", "build", "source"]
+    assert (machine.attempts / "beside").exists()
+
+
 def test_the_system_and_the_kernels_settings_are_read_only(machine: Machine) -> None:
     paths = ("/", "/usr/bin", "/etc", "/sys/kernel", "/proc/sys/kernel/core_pattern", "/proc/sysrq-trigger")
     assert machine.sh('for path; do test ! -w "$path" || echo "$path"; done', *paths, "/tmp") == "/tmp"

@@ -69,6 +69,14 @@ def test_the_rules_say_what_the_policy_says(machine: Machine) -> None:
     assert frozen.parent in {profile.parameters[name] for name in pinned}
 
 
+def test_a_read_only_workdir_and_its_pointer_can_be_read_but_not_written(machine: Machine) -> None:
+    paths = [put(machine.workdir / "build/file"), put(machine.workdir / ".git")]
+    replaced = {paths[1]: put(machine.root / "p")}
+    profile = Profile(machine, read_only=True, write=(paths[0].parent,), replaced=replaced)
+    assert all(profile.allows("file-read*", path) for path in paths)
+    assert not any(profile.allows("file-write*", path) for path in paths)
+
+
 def test_only_opened_sockets_and_the_sandboxs_own_can_be_reached(machine: Machine) -> None:
     with listening(machine.root / "run/a") as opened, listening(machine.root / "run/b") as other:
         profile = Profile(machine, sockets=(opened,), read=(opened.parent,))
