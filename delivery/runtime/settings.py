@@ -124,6 +124,11 @@ class Settings:
     sandbox_allow_socket: tuple[str, ...] = _key((), paths, "Unix sockets that it may use", trust=True)
     sandbox_allow_env: tuple[str, ...] = _key((), names, "Variables that pass although secret", trust=True)
 
+    allowed_paths: tuple[str, ...] = _key((), paths, "Folders that chat and MCP may work in", trust=True)
+    max_timeout_seconds: float = _key(600.0, span, "The longest direct run from chat or MCP", trust=True)
+    max_direct_runs: int = _key(2, count, "Direct runs from chat or MCP at once", trust=True)
+    claude_oauth_token: str = _key("", str, "Given to Claude Code as `CLAUDE_CODE_OAUTH_TOKEN`", trust=True)
+
     drivers: dict[str, DriverSettings] = field(default_factory=dict)
 
     def driver(self, name: str) -> DriverSettings:
@@ -145,5 +150,5 @@ class Settings:
 RESERVED = frozenset(
     {"notify_enabled", "notify_channel", "notify_target", "notify_account", "notify_events", "notify_silent"}
     | {"notify_allow_failure_events", "notify_dry_run", "notify_on_ready", "notify_provider"}
-    | {"progress_enabled", "progress_interval_minutes", "allowed_paths", "max_timeout_seconds"}
+    | {"progress_enabled", "progress_interval_minutes"}
 )

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,13 +17,26 @@ _LONGEST_SHOWN_LINE = 4000
 _LARGEST_FILE = 200 << 20
 
 
+def _in_pane(text: str, style: str) -> None:
+    with suppress(OSError):  # the pane may be gone
+        os.write(sys.stdout.fileno(), f"\x1b[{style}m{text}\x1b[0m\n".encode(errors="replace"))
+
+
 class Transcript:
-    def __init__(self, log: Path, secrets: Collection[str]) -> None:
+    def __init__(
+        self, log: Path, secrets: Collection[str], show: Callable[[str, str], None] = _in_pane
+    ) -> None:
+        """`show` is given each piece of the log, with its style as ANSI parameters."""
         self.secrets = secrets
+        self._show = show
         self.tail: deque[str] = deque(maxlen=40)
         self._log = log.open("ab", buffering=0)
         self._raw = log.with_suffix(".jsonl").open("ab", buffering=0)
         self._in_key = False
+
+    def close(self) -> None:
+        self._log.close()
+        self._raw.close()
 
     def clean(self, text: str) -> str:
         return mask(plain(text), self.secrets)
@@ -76,7 +89,5 @@ class Transcript:
     def _write(self, text: str, style: str) -> None:
         if self._log.tell() > _LARGEST_FILE and not text.startswith("== "):
             return
-        data = text.encode(errors="replace")
-        self._log.write(data + b"\n")
-        with suppress(OSError):  # the pane may be gone
-            os.write(sys.stdout.fileno(), b"\x1b[%sm%s\x1b[0m\n" % (style.encode(), data))
+        self._log.write(text.encode(errors="replace") + b"\n")
+        self._show(text, style)
