@@ -4,9 +4,11 @@ import re
 import string
 import struct
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from delivery.agents import claude_program
 from delivery.agents.driver import Launch, Reader, Turn
 from delivery.agents.events import Error, Event, Fault, Result, Text, Thinking, ToolResult, Usage
 from delivery.agents.faults import diagnose
@@ -57,6 +59,9 @@ class ClaudeCode:
     def interactive(self, turn: Turn) -> Launch:
         return self._launch(turn, _READ_ONLY if turn.read_only else (), "")
 
+    def serve(self, turn: Turn, argv: Sequence[str]) -> Launch:
+        return Launch(after(_LINK, [_project_name(turn.workdir)], argv), env=_environment(turn))
+
     def reader(self) -> Reader:
         return _Reader()
 
@@ -67,16 +72,29 @@ class ClaudeCode:
             settings=(state, *inside(own, *_SETTINGS, *_SETTINGS_FOLDERS)),
             conversations=(own / "projects" / "delivery",),
             logins=(own / ".credentials.json",),
+            programs=claude_program.off_path(env),
         )
 
     def _launch(self, turn: Turn, flags: tuple[str, ...], stdin: str) -> Launch:
+        program = next(map(str, claude_program.off_path(turn.env)), self.executable)
         argv = (
-            *(self.executable, *flags, '--settings={"sandbox":{"enabled":false}}'),
+            *(program, *flags, '--settings={"sandbox":{"enabled":false}}'),
             *option("--model", turn.model),
             *option("--effort", turn.reasoning),
             *option("--resume", turn.conversation),
         )
-        return refusal(turn, UUID) or Launch(after(_LINK, [_project_name(turn.workdir)], argv), stdin, _ENV)
+        return refusal(turn, UUID) or replace(self.serve(turn, argv), stdin=stdin)
+
+
+def _environment(turn: Turn) -> dict[str, str]:
+    env = dict(_ENV)
+    if turn.team:
+        env["CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"] = "1"
+    if token := turn.env.get(claude_program.TOKEN):
+        # Emptied, or the sandbox would take out every variable that holds its value.
+        env[claude_program.TOKEN] = ""
+        env["CLAUDE_CODE_OAUTH_TOKEN"] = turn.env.get("CLAUDE_CODE_OAUTH_TOKEN") or token
+    return env
 
 
 def _project_name(workdir: Path) -> str:

@@ -1,7 +1,7 @@
 """OpenAI's Codex CLI."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from delivery.agents.driver import Launch, Reader, Turn
 from delivery.agents.events import Event, Plan, Result, Text, Thinking, ToolCall, ToolResult, Usage
@@ -40,6 +40,11 @@ class Codex:
         resume = ("resume", turn.conversation) if turn.conversation else ()
         return refusal(turn, UUID) or Launch((self.executable, *resume, *_flags(turn)))
 
+    def serve(self, turn: Turn, argv: Sequence[str]) -> Launch:
+        # In its read-only mode Codex asks before it goes further.
+        asks = _guards_itself(turn) or turn.permissions != "allow"
+        return Launch(tuple(argv), env={"INITIAL_AGENT_MODE": "read-only" if asks else "agent-full-access"})
+
     def reader(self) -> Reader:
         return _Reader()
 
@@ -52,13 +57,16 @@ class Codex:
         )
 
 
+def _guards_itself(turn: Turn) -> bool:
+    """Codex reads files with a shell in its own sandbox, which not every system lets start inside ours."""
+    return turn.read_only and not turn.confined
+
+
 def _flags(turn: Turn) -> tuple[str, ...]:
-    # Codex reads files with a shell in its own sandbox, which not every system lets start inside ours.
-    guards_itself = turn.read_only and not turn.confined
     read_only = ("--sandbox=read-only", "--config=approval_policy=never")
     return (
         f"--cd={turn.workdir}",  # without it, a resumed conversation works in its old worktree
-        *(read_only if guards_itself else ("--dangerously-bypass-approvals-and-sandbox",)),
+        *(read_only if _guards_itself(turn) else ("--dangerously-bypass-approvals-and-sandbox",)),
         "--config=check_for_update_on_startup=false",
         *option("--model", turn.model),
         *option("--config=model_reasoning_effort", turn.reasoning and json.dumps(turn.reasoning)),

@@ -13,7 +13,7 @@ class OwnCommand:
     def __init__(self, name: str, command: str) -> None:
         setting = f"driver_{name.replace('-', '_')}_command"
         self.name = name
-        self._argv = _words(command, setting)
+        self._argv = words(command, setting)
         self.executable = self._argv[0]
         self.install_hint = f"install {self.executable}, or correct {setting}"
         self.login_hint = f"log {self.executable} in"
@@ -51,11 +51,11 @@ class _Lines:
         return ()
 
 
-def _words(command: str, setting: str) -> tuple[str, ...]:
+def words(command: str, setting: str) -> tuple[str, ...]:
     try:
-        words = shlex.split(command)
+        found = shlex.split(command)
     except ValueError as error:
         raise DeliveryError(f"{setting} can't be split into words: {error}.", "Check its quotes.") from None
-    if not words or not words[0]:
+    if not found or not found[0]:
         raise DeliveryError(f"{setting} names no program.", "Give it a command, or remove it.")
-    return tuple(words)
+    return tuple(found)

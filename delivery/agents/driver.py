@@ -1,12 +1,14 @@
 """What the runtime needs from a coding agent."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from delivery.agents.events import Event
 from delivery.workspace.sandbox.policy import AgentFiles
+
+Permissions = Literal["allow", "deny", "ask"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,9 @@ class Turn:
     conversation: str | None = None  # to resume; it may have begun in another worktree
     read_only: bool = False  # the agent may look but not change anything, as for a review
     confined: bool = False  # our sandbox is on, and itself keeps the workdir of a read-only turn shut
+    moved: bool = True  # False where the conversation is known to have begun in this workdir
+    team: bool = False  # the agent may start teammates of its own; only Claude Code can
+    permissions: Permissions = "allow"  # the answer to an ACP agent's requests
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Launch:
     argv: tuple[str, ...]
     stdin: str = ""
     env: Mapping[str, str] = field(default_factory=dict)  # added to the turn's
+    listens: bool = False  # after `stdin` it takes the lines of acp/wire.py: answers, and a cancel
 
 
 class Reader(Protocol):
@@ -60,3 +66,8 @@ class Driver(Protocol):
 
     def files(self, env: Mapping[str, str]) -> AgentFiles:
         """What the agent needs from the user's home."""
+
+
+class BuiltIn(Driver, Protocol):
+    def serve(self, turn: Turn, argv: Sequence[str]) -> Launch:
+        """Set the scene for `argv`, a command that runs this agent, such as its ACP server."""

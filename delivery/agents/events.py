@@ -45,6 +45,22 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Permission:
+    """The agent asks before a tool call. An `Answer` with the same id follows, unless the turn ends first."""
+
+    id: str
+    name: str
+    input: str
+    waits: bool  # for a person; otherwise a policy answers
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    allowed: bool
+
+
+@dataclass(frozen=True)
 class Usage:
     """What the turn has used so far; a later event replaces an earlier one. None is unknown.
 
@@ -82,4 +98,6 @@ class Error:
     resets_at: float | None = None  # Unix time, where a usage limit names one
 
 
-Event = Started | Text | Thinking | ToolCall | ToolResult | Plan | Usage | Result | Error
+Event = (
+    Started | Text | Thinking | ToolCall | ToolResult | Plan | Permission | Answer | Usage | Result | Error
+)

@@ -1,7 +1,7 @@
 """Google's Gemini CLI."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from delivery.agents.driver import Launch, Reader, Turn
@@ -33,6 +33,7 @@ if [ -n "$3" ]; then
   done
 fi"""
 _POLICY = Path(__file__).with_name("gemini_read_only.toml")
+_READ_ONLY = ("--approval-mode=default", f"--policy={_POLICY}")
 _PRELOAD = Path(__file__).with_name("gemini_blocking_output.mjs")
 _NO_LOGIN = 41
 _STATUSES = {status % 256: status for status in (401, 403, 429, 500, 502, 503, 504)}  # by exit code
@@ -54,6 +55,10 @@ class GeminiCli:
     def interactive(self, turn: Turn) -> Launch:
         return self._launch(turn, (), "", {})
 
+    def serve(self, turn: Turn, argv: Sequence[str]) -> Launch:
+        flags = (*(_READ_ONLY if turn.read_only else ("--approval-mode=default",)), *_options(turn))
+        return _prepared(turn, (*argv, *flags), "", {"NO_BROWSER": "true"})
+
     def reader(self) -> Reader:
         return _Reader()
 
@@ -71,19 +76,19 @@ class GeminiCli:
         )
 
     def _launch(self, turn: Turn, flags: tuple[str, ...], stdin: str, env: Mapping[str, str]) -> Launch:
-        access = (
-            ("--approval-mode=default", f"--policy={_POLICY}")
-            if turn.read_only
-            else ("--approval-mode=yolo",)
-        )
-        argv = (
-            *(self.executable, *flags, *access, f"--include-directories={turn.scratch}"),
-            *option("--model", turn.model),
-            *option("--resume", turn.conversation),
-        )
-        workdir = turn.workdir.resolve()
-        values = (f"delivery-{zlib.crc32(bytes(workdir)):08x}", workdir, (turn.conversation or "")[:8])
-        return refusal(turn, UUID) or Launch(after(_PREPARE, values, argv), stdin, {**_ENV, **env})
+        access = _READ_ONLY if turn.read_only else ("--approval-mode=yolo",)
+        argv = (self.executable, *flags, *access, *_options(turn), *option("--resume", turn.conversation))
+        return _prepared(turn, argv, stdin, env)
+
+
+def _options(turn: Turn) -> tuple[str, ...]:
+    return (f"--include-directories={turn.scratch}", *option("--model", turn.model))
+
+
+def _prepared(turn: Turn, argv: Sequence[str], stdin: str, env: Mapping[str, str]) -> Launch:
+    workdir = turn.workdir.resolve()
+    values = (f"delivery-{zlib.crc32(bytes(workdir)):08x}", workdir, (turn.conversation or "")[:8])
+    return refusal(turn, UUID) or Launch(after(_PREPARE, values, argv), stdin, {**_ENV, **env})
 
 
 class _Reader(JsonReader):

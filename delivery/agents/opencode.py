@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from delivery.agents.driver import Launch, Reader, Turn
@@ -53,6 +53,16 @@ class OpenCode:
     def interactive(self, turn: Turn) -> Launch:
         return self._launch(turn, (), "")
 
+    def serve(self, turn: Turn, argv: Sequence[str]) -> Launch:
+        # OpenCode believes PWD rather than its real directory.
+        env = {**_ENV, "PWD": str(turn.workdir)}
+        if turn.read_only:
+            env["OPENCODE_CONFIG_CONTENT"] = _with_reader(turn.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        elif turn.permissions != "allow":
+            env["OPENCODE_PERMISSION"] = json.dumps(dict.fromkeys(("edit", "bash", "webfetch"), "ask"))
+        values = ((turn.moved and turn.conversation) or "", turn.scratch / "opencode-conversation.json")
+        return refusal(turn, _ID) or Launch(after(_PREPARE, values, argv), env=env)
+
     def reader(self) -> Reader:
         return _Reader()
 
@@ -78,18 +88,14 @@ class OpenCode:
             *option("--session", turn.conversation),
             *option("--agent", turn.read_only and _READER),
         )
-        values = (turn.conversation or "", turn.scratch / "opencode-conversation.json")
-        # OpenCode believes PWD rather than its real directory.
-        env = {**_ENV, "PWD": str(turn.workdir)}
-        if turn.read_only:
-            env["OPENCODE_CONFIG_CONTENT"] = _with_reader(turn.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
-        return refusal(turn, _ID) or Launch(after(_PREPARE, values, argv), stdin, env)
+        return replace(self.serve(turn, argv), stdin=stdin)
 
 
 def _with_reader(content: str) -> str:
     try:
         config = json.loads(content)
         config.setdefault("agent", {})[_READER] = {"mode": "primary", "permission": _READING}
+        config["default_agent"] = _READER  # `opencode acp` has no --agent
     except (ValueError, AttributeError, TypeError):
         raise DeliveryError(
             "A read-only turn adds to OPENCODE_CONFIG_CONTENT, which is not a plain JSON object.",

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 
-from delivery.agents.driver import Driver
+from delivery.agents.driver import BuiltIn, Driver
 from delivery.core.errors import DeliveryError
 
 # In the order that `auto` tries them. A driver's module is imported only when it is asked for.
@@ -16,7 +16,22 @@ _CLASSES = {
     "opencode": "opencode.OpenCode",
     "gemini-cli": "gemini_cli.GeminiCli",
 }
-_ALIASES = {"claude": "claudecode", "claude-code": "claudecode", "gemini": "gemini-cli"}
+# The same agents over ACP. Any other name with this ending is the user's own ACP agent.
+_ACP = "-acp"
+_OVER_ACP = {
+    "codex-acp": "codex",
+    "claude-acp": "claudecode",
+    "opencode-acp": "opencode",
+    "gemini-acp": "gemini-cli",
+}
+_ALIASES = {
+    "claude": "claudecode",
+    "claude-code": "claudecode",
+    "gemini": "gemini-cli",
+    "claudecode-acp": "claude-acp",
+    "claude-code-acp": "claude-acp",
+    "gemini-cli-acp": "gemini-acp",
+}
 _FRONT_END = r"(?i)\b(front-?end|ui|css|tailwind|components?|layouts?|styles?)\b"
 
 BUILT_IN: tuple[str, ...] = tuple(_CLASSES)
@@ -28,17 +43,39 @@ def canonical(name: str) -> str:
     return _ALIASES.get(plain, plain)
 
 
+def speaks_acp(name: str) -> bool:
+    return canonical(name).endswith(_ACP)
+
+
+def over_acp(name: str) -> str:
+    """The name of the driver that runs the same agent over ACP, whether or not there is one."""
+    return canonical(name if speaks_acp(name) else canonical(name) + _ACP)
+
+
+def agent_of(name: str) -> str:
+    """The plain driver's name, for a built-in ACP one."""
+    return _OVER_ACP.get(name, name)
+
+
 def load(name: str, command: str | None) -> Driver:
     """The driver of that name. The user's command wins over a built-in driver."""
     name = canonical(name)
+    if name in _OVER_ACP or (command and speaks_acp(name)):
+        from delivery.agents.acp.driver import AcpAgent
+
+        return AcpAgent(name, command, _built_in(_OVER_ACP[name]) if name in _OVER_ACP else None)
     if command:
         from delivery.agents.command import OwnCommand
 
         return OwnCommand(name, command)
     if name not in _CLASSES:
-        raise _unknown(name, BUILT_IN)
+        raise _unknown(name, (*BUILT_IN, *_OVER_ACP))
+    return _built_in(name)
+
+
+def _built_in(name: str) -> BuiltIn:
     module, _, attribute = _CLASSES[name].partition(".")
-    driver: Driver = getattr(import_module(f"delivery.agents.{module}"), attribute)()
+    driver: BuiltIn = getattr(import_module(f"delivery.agents.{module}"), attribute)()
     return driver
 
 
@@ -51,22 +88,28 @@ def choose(
     disabled: Collection[str],
     path: str,
     root: Path,
+    env: Mapping[str, str] | None = None,
 ) -> str:
-    """The canonical name of an enabled, installed driver: the one requested, or the best for `auto`."""
+    """The canonical name of an enabled, installed driver: the one requested, or the best for `auto`.
+
+    With `env`, an agent also counts that its driver finds off the `path`.
+    """
     own = {canonical(name): command for name, command in commands.items() if command}
     off = {canonical(name) for name in disabled}
     automatic = canonical(requested) == "auto"
     names = _preferences(prompt, canonical(default)) if automatic else [canonical(requested)]
     # A misspelt default must not quietly send the user's code to another vendor.
     for name in names:
-        if name not in own and name not in _CLASSES:
-            raise _unknown(name, (*BUILT_IN, *own))
-    enabled = [name for name in names if name not in off]
+        if name not in own and agent_of(name) not in _CLASSES:
+            raise _unknown(name, (*BUILT_IN, *_OVER_ACP, *own))
+    enabled = [name for name in names if not off & {name, agent_of(name)}]
     if not enabled:
         cause = "Every driver is disabled." if automatic else f"The driver {names[0]} is disabled."
-        raise DeliveryError(cause, f"Set {_setting(names[0], 'enabled')}=true, or pass another --driver.")
+        setting = _setting(names[0] if names[0] in off else agent_of(names[0]), "enabled")
+        raise DeliveryError(cause, f"Set {setting}=true, or pass another --driver.")
     for name in enabled:
-        if _installed(load(name, own.get(name)).executable, path, root):
+        driver = load(name, own.get(name))
+        if (env and driver.files(env).programs) or _installed(driver.executable, path, root):
             return name
     raise _missing([load(name, own.get(name)) for name in enabled])
 

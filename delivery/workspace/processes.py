@@ -9,7 +9,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
+from typing import IO
 
 from delivery.workspace.sandbox.policy import Command
 
@@ -76,28 +78,53 @@ def end(births: Iterable[Birth]) -> None:
             time.sleep(0.01)
 
 
+def end_descendants() -> None:
+    while left := descendants():
+        end(left)
+        if left == descendants():
+            break  # stuck in the kernel, or another user's
+
+
+def kept(command: Command) -> Command:
+    """The command under a keeper, which ends all that it started when it ends or when we do."""
+    return Command((*module_command("delivery.workspace.keeper", "psutil"), *command.argv), command.env)
+
+
+def module_command(module: str, *needs: str) -> tuple[str, ...]:
+    """Runs one of our modules where the working directory and the environment are not to be trusted."""
+    origins = [spec.origin for spec in map(find_spec, ("delivery", *needs)) if spec and spec.origin]
+    folders = list(dict.fromkeys(str(Path(origin).resolve().parents[1]) for origin in origins))
+    start = f"import sys; sys.path += {folders!r}; from {module} import main; main(sys.argv[1:])"
+    return (sys.executable, "-I", "-X", "utf8", "-c", start)
+
+
 def supervise(
     command: Command,
     cwd: Path,
     *,
     on_line: Callable[[str], None],
     on_tick: Callable[[float], None],
-    stdin: str = "",
+    stdin: str | IO[bytes] = "",
     one_stream: bool = False,
+    alone: bool = True,
 ) -> int:
     """Run to the end, and leave no descendant of this process behind.
+
+    Unless `alone`, this process has other children, and only the command's own family is ended. The
+    command must then see to its orphans, as a sandbox or `kept` does.
 
     `on_tick` is told the seconds since the last output, several times a second. Either callback
     stops the command by raising.
     """
     with tempfile.TemporaryFile() as source:
-        source.write(stdin.encode(errors="surrogateescape"))
-        source.seek(0)
+        if isinstance(stdin, str):
+            source.write(stdin.encode(errors="surrogateescape"))
+            source.seek(0)
         child = subprocess.Popen(
             command.argv,
             cwd=cwd,
             env=command.env,
-            stdin=source,
+            stdin=source if isinstance(stdin, str) else stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT if one_stream else subprocess.PIPE,
             start_new_session=True,
@@ -111,10 +138,10 @@ def supervise(
                     heard = time.monotonic()
                 on_tick(time.monotonic() - heard)
         finally:
-            while left := descendants():
-                end(left)
-                if left == descendants():
-                    break  # stuck in the kernel, or another user's
+            if alone:
+                end_descendants()
+            elif child.poll() is None:
+                end(birth_of(child.pid))
             with suppress(OSError):
                 os.killpg(child.pid, signal.SIGKILL)  # orphans, on a system where we can't adopt them
             output.drain()

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from delivery.workspace.sandbox.credentials import is_git_credential
@@ -30,7 +30,7 @@ def share_settings(view: View, home: Path, env: Mapping[str, str], workdir: Path
         if not is_git_credential(key, value or "") and not _OUTSIDE_ONLY.match(key)
     ]
     if home / ".gitconfig" not in view.mounts:
-        view.substitute(home / ".gitconfig", os.fsencode("".join(map(_entry, settings))))
+        view.substitute(home / ".gitconfig", os.fsencode(as_text(settings)))
     config = Path(env.get("XDG_CONFIG_HOME") or home / ".config") / "git"
     view.hide(config / "config")
     if (folder := view.reach(config)) and (planted := view.spot(folder / "config")):
@@ -39,6 +39,10 @@ def share_settings(view: View, home: Path, env: Mapping[str, str], workdir: Path
     named = [value for key, value in settings if value and _FILE_KEYS.fullmatch(key)]
     files = [home / value[2:] if value.startswith("~/") else Path(value) for value in named]
     return [*files, config / "ignore", config / "attributes"]
+
+
+def as_text(settings: Iterable[Setting]) -> str:
+    return "".join(map(_entry, settings))
 
 
 def _user_settings(view: View, env: Mapping[str, str], workdir: Path) -> list[Setting]:

@@ -161,7 +161,7 @@ def _add_programs(programs: Programs, policy: Policy, argv: Sequence[str]) -> No
     programs.add_environment(policy.env)
     programs.add_our_python()
     programs.add_command(argv)
-    programs.add_named(policy.user_command)
+    programs.add_named((*policy.user_command, *map(str, policy.agent.programs)))
     for path in policy.read:
         if path.name == "hooks":  # git silently skips a hook that is a dangling link
             programs.add_folder(path)

@@ -12,6 +12,7 @@ class AgentFiles:
     settings: tuple[Path, ...] = ()  # readable; no change made inside ever reaches the user's copy
     conversations: tuple[Path, ...] = ()  # folders shared with the user's own, writable
     logins: tuple[Path, ...] = ()  # files; a token refreshed inside stays valid outside
+    programs: tuple[Path, ...] = ()  # the agent itself, where it was found off the PATH
 
 
 @dataclass(frozen=True)

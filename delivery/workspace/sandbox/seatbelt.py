@@ -13,7 +13,6 @@ from delivery.core.errors import DeliveryError
 from delivery.workspace.sandbox import caches, environment, remedies
 from delivery.workspace.sandbox.layout import Layout
 from delivery.workspace.sandbox.policy import Command, Policy
-from delivery.workspace.sandbox.routes import within_any
 from delivery.workspace.sandbox.scripts import script
 from delivery.workspace.sandbox.view import Kind, Mount, View
 
@@ -103,7 +102,7 @@ def _grant(view: View, path: Path, mount: Mount) -> Iterator[tuple[Path, Kind]]:
         yield from ((path, Kind.HIDDEN), (mount.source, Kind.WRITE))
     elif mount.kind is Kind.STAND_IN:
         # A replaced pointer stays readable. A config file that was replaced for its secrets must not.
-        yield path, Kind.READ if within_any(path, view.router.untrusted) else Kind.HIDDEN
+        yield path, Kind.READ if path.name == ".git" else Kind.HIDDEN
     else:
         yield path, mount.kind
 

@@ -1,0 +1,67 @@
+"""A session's updates as our events."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from delivery.agents.events import Event, Text, Thinking, ToolCall, ToolResult, Usage
+from delivery.agents.stream import Record, plan, text, tool_call
+
+
+class Translator:
+    """Joins chunks into whole messages, and a tool call's many updates into one call and one result."""
+
+    def __init__(self) -> None:
+        self.said = ""
+        self._chunks: list[str] = []
+        self._kind: type[Text | Thinking] = Text
+        self._tools: dict[str, Record] = {}
+        self._announced: set[str] = set()
+        self._ended: set[str] = set()
+
+    def update(self, update: Record) -> Iterator[Event]:
+        match update["session_update"]:
+            case "agent_message_chunk" | "agent_thought_chunk" as name:
+                kind = Text if name == "agent_message_chunk" else Thinking
+                if kind is not self._kind:
+                    yield from self.flush()
+                self._kind = kind
+                self._chunks.append(text(update["content"].get("text")))
+            case "tool_call" | "tool_call_update":
+                yield from self.tool(update)
+            case "plan":
+                yield from self.flush()
+                yield plan(update["entries"], "content")
+            case "usage_update" if update.get("cost", {}).get("currency") == "USD":
+                yield Usage(cost_usd=update["cost"]["amount"], cumulative=("cost_usd",))
+
+    def flush(self) -> Iterator[Event]:
+        whole, self._chunks = "".join(self._chunks), []
+        if whole.strip():
+            self.said = whole if self._kind is Text else self.said
+            yield self._kind(whole)
+
+    def tool(self, update: Record, *, asking: bool = False) -> Iterator[Event]:
+        yield from self.flush()
+        id = update["tool_call_id"]
+        tool = self._tools.setdefault(id, {})
+        tool |= update
+        status = tool.get("status", "pending")
+        # A pending call may not have its input yet.
+        if id not in self._announced and (asking or status != "pending" or tool.get("raw_input")):
+            self._announced.add(id)
+            yield self.call(id)
+        if status in ("completed", "failed") and id not in self._ended:
+            self._ended.add(id)
+            yield ToolResult(text(id), _output(self._tools.pop(id)), status == "completed")
+
+    def call(self, id: str) -> ToolCall:
+        tool = self._tools.get(id, {})
+        return tool_call(id, tool.get("kind", "other"), tool.get("raw_input") or tool.get("title"))
+
+
+def _output(tool: Record) -> str:
+    shown = [block.get("content", {}).get("text") or block.get("path") for block in tool.get("content", ())]
+    raw: Any = tool.get("raw_output")
+    if isinstance(raw, dict):
+        raw = next((raw[key] for key in ("formatted_output", "output", "error") if key in raw), raw)
+    return "\n".join(map(text, filter(None, shown))) or text(raw)
