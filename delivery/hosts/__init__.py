@@ -1,0 +1,1 @@
+"""The programs that `delivery install` adds skills and an MCP entry to. One file a host."""

@@ -1,0 +1,113 @@
+"""The MCP server."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from delivery import __version__
+from delivery.core.errors import DeliveryError
+from delivery.mcp import worker
+from delivery.operations.tools.tool import Tool
+
+_INSTRUCTIONS = (
+    "Coding agents on the user's machine. delivery_spawn starts a background task that ends in a pull request;"
+    " the plan, exec and teams tools work in a folder while you wait. Only the user merges, accepts"
+    " or approves. If a folder is refused, tell the user; don't go round the refusal."
+)
+_GRACE_SECONDS = 30
+_LONGEST_LINE = 1 << 20
+
+
+def serve(tools: Sequence[Tool]) -> None:
+    async def run() -> None:
+        server = build(tools)
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    anyio.run(run)
+
+
+def build(tools: Sequence[Tool]) -> Server[Any]:
+    """A server, for any transport, that lists these tools and refuses every other."""
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(map(_described, tools)))
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        steps = count(1)
+
+        async def tell(line: str) -> None:
+            await context.session.report_progress(next(steps), message=line)
+
+        try:
+            text, failed = await _call(worker.find(tools, params.name), params.arguments or {}, tell), False
+        except DeliveryError as error:
+            text, failed = str(error), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    return Server(
+        "delivery",
+        version=__version__,
+        instructions=_INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _described(tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only)
+    return types.Tool(
+        name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints
+    )
+
+
+async def _call(tool: Tool, arguments: dict[str, Any], tell: Callable[[str], Awaitable[None]]) -> str:
+    """Operations change the environment, take signals and end their process's descendants, so each gets its own."""
+    try:
+        child = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "delivery", "mcp", "--call", tool.name),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            limit=_LONGEST_LINE,
+            start_new_session=True,  # if a host kills our group, it lives to end its agent
+        )
+    except OSError as error:  # an upgrade may have removed our environment
+        raise DeliveryError(f"{tool.name} could not start: {error}.", "Restart the MCP server.") from None
+    assert child.stdin
+    assert child.stdout
+    last: dict[str, str] = {}
+    try:
+        child.stdin.write(json.dumps(arguments).encode())
+        child.stdin.close()
+        async for line in child.stdout:
+            if "progress" in (last := json.loads(line) if line.endswith(b"\n") else {}):
+                await tell(last["progress"])
+        await child.wait()
+    finally:
+        with anyio.CancelScope(shield=True):
+            await _end(child)
+    if "answer" not in last:
+        cause = (
+            f"{tool.name} ended without an answer (exit status {child.returncode}). Run `delivery doctor`."
+        )
+        raise DeliveryError(last.get("error", cause))
+    return last["answer"]
+
+
+async def _end(child: asyncio.subprocess.Process) -> None:
+    with suppress(ProcessLookupError):
+        child.terminate()
+        with anyio.move_on_after(_GRACE_SECONDS):
+            await child.communicate()  # reading on, so that a full pipe does not hold it up
+        child.kill()

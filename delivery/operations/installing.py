@@ -1,0 +1,111 @@
+"""Installing the skills and the MCP entry in a host, checking them, and removing them."""
+
+import math
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from delivery.agents import registry as drivers
+from delivery.forges.tokens import TOKEN_VARIABLES
+from delivery.hosts import folders, registry
+from delivery.hosts.host import Condition, Offer, Part
+from delivery.operations.tools import table
+from delivery.runtime import settings_sources
+from delivery.runtime.settings import Settings
+
+Action = Literal["install", "check", "remove"]
+
+_SPARE_SECONDS = 60  # so that our own timeout, with its message, comes before the host's
+_VARIABLES = (
+    *(name for name in TOKEN_VARIABLES if not name.startswith("DELIVERY_")),
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
+    *("CLAUDE_BIN", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "SSH_AUTH_SOCK", "TMUX_TMPDIR", "XDG_CONFIG_HOME"),
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    what: str
+    path: str
+    outcome: str  # installed, updated, unchanged; ok, missing, differs; removed
+    kept_as: str | None = None
+
+
+@dataclass(frozen=True)
+class Installation:
+    steps: list[Step]
+    to_do: list[str] = field(default_factory=list)
+
+
+def install(name: str, action: Action = "install", *, accept_capabilities: bool = False) -> Installation:
+    """Nothing is written unless every file can be read."""
+    host = registry.load(name)
+    settings = Settings() if action == "remove" else settings_sources.load(None, os.environ)
+    offer = offer_for(settings, accepted=accept_capabilities)
+    steps = _carry_out(host.parts(offer), action)
+    if action == "remove":
+        return Installation(steps)
+    to_do = host.advice(offer)
+    if not settings.allowed_paths:
+        file = settings_sources.home_of(os.environ) / ".openclaw" / settings_sources.FILE
+        to_do.append(f"Every tool is refused until you list your folders in {file}: allowed_paths=~/code")
+    if not shutil.which(host.program):
+        to_do.append(f"{host.program} is not on PATH. Install it, if you have not.")
+    elif any(step.outcome in ("installed", "updated") for step in steps):
+        to_do.append(f"Restart {host.program} if it is running.")
+    return Installation(steps, to_do)
+
+
+def install_skills(target: Path, action: Action = "install") -> Installation:
+    return Installation(_carry_out(folders.skills(target.expanduser().absolute()), action))
+
+
+def offer_for(settings: Settings, *, accepted: bool = False) -> Offer:
+    agents = [drivers.load(name, None).executable for name in drivers.BUILT_IN]
+    found = filter(None, map(shutil.which, ("git", "tmux", "bwrap", "gh", "node", "openclaw", *agents)))
+    places = {str(Path(program).parent) for program in found} - set(os.defpath.split(os.pathsep))
+    return Offer(
+        env=os.environ,
+        command=[*_own_command(), "mcp"],
+        timeout_seconds=math.ceil(settings.max_timeout_seconds) + _SPARE_SECONDS,
+        variables=_VARIABLES,
+        search_path=[
+            place for place in dict.fromkeys(os.get_exec_path()) if place in places and place[0] == "/"
+        ],
+        tools=[
+            {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            for tool in table.TOOLS
+        ],
+        accepted=accepted,
+    )
+
+
+def _own_command() -> list[str]:
+    """install.sh makes a new environment at each upgrade, and points `current` at it."""
+    current = Path(sys.prefix).with_name("current")
+    is_current = current.resolve() == Path(sys.prefix).resolve()
+    script = (current / "bin" if is_current else Path(sysconfig.get_path("scripts"))) / "delivery"
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "delivery"]
+
+
+def _carry_out(parts: Sequence[Part], action: Action) -> list[Step]:
+    def step(part: Part, outcome: str, kept: Path | None = None) -> Step:
+        return Step(part.what, str(part.path), outcome, str(kept) if kept else None)
+
+    if action == "remove":  # a setting goes before the folder that it names
+        return [step(part, "removed", part.remove()) for part in [p for p in reversed(parts) if p.is_ours()]]
+    found = [(part, part.condition()) for part in parts]
+    if action == "check":
+        return [step(part, condition) for part, condition in found]
+    return [
+        step(part, "unchanged")
+        if condition == Condition.OK
+        else step(part, "installed" if condition == Condition.MISSING else "updated", part.install())
+        for part, condition in found
+    ]
