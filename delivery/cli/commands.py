@@ -10,6 +10,10 @@ from delivery import __version__
 # Panel -> command -> its module. Only the command that was typed is built.
 COMMANDS = {
     "Start": {"spawn": "starting", "init": "setting_up", "doctor": "setting_up", "demo": "setting_up"},
+    "Without a pull request": {
+        **dict.fromkeys(("plan", "exec", "teams"), "direct"),
+        **dict.fromkeys(("undo", "conversations"), "direct_records"),
+    },
     "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking"),
     "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering"),
     "Keep up": dict.fromkeys(("monitor", "cleanup"), "upkeep"),

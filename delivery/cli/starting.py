@@ -47,6 +47,9 @@ def spawn(
         list[str] | None, typer.Option(help="Start once this task is merged; may be repeated.")
     ] = None,
     plan: Annotated[Path | None, typer.Option("--from", help="Start every task in this TOML plan.")] = None,
+    from_conversation: Annotated[
+        str | None, typer.Option(help="Carry out what this conversation of `delivery plan` arrived at.")
+    ] = None,
     source_session_key: Annotated[str | None, _chat("The chat session that asked.")] = None,
     notify_channel: Annotated[str | None, _chat("The chat channel to answer on.")] = None,
     notify_target: Annotated[str | None, _chat("Who to answer.")] = None,
@@ -59,7 +62,7 @@ def spawn(
     format: FormatOption = Format.TEXT,
 ) -> None:
     """Start a task: an agent works in its own worktree until the change is ready to merge."""
-    from delivery.operations import orders, spawning, texts
+    from delivery.operations import limits, orders, spawning, texts
 
     if sum(source is not None for source in (words, prompt, prompt_file, plan)) > 1:
         raise UsageError(
@@ -68,6 +71,16 @@ def spawn(
     if plan and (task_id or issue or pr):
         raise UsageError("A plan names its own tasks.", "Put --task-id, --issue and --pr in the file.")
     text = texts.read(prompt_file, "prompt") if prompt_file else words if prompt is None else prompt
+    limited = limits.from_chat(source_session_key)
+    if from_conversation is not None:
+        from delivery.operations import conversations
+
+        if plan:
+            raise UsageError("A plan names its own tasks.", "Use one of --from and --from-conversation.")
+        text, workdir = conversations.as_task(from_conversation, text, limited=limited)
+        repo = repo or workdir
+    if limited:
+        repo = limits.require_allowed_repository(repo)
     route = orders.Route(
         source_session_key or os.environ.get("OPENCLAW_SESSION_KEY"),
         *(notify_channel, notify_target, notify_account, False if no_progress else None, progress_every),

@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 
 from sqlmodel import select
 
+from delivery.agents.claude_program import with_token
 from delivery.core import names
 from delivery.core.decision import Event
 from delivery.core.errors import DeliveryError
@@ -46,7 +47,7 @@ def record_and_start(
                 )
                 created[each.id] = each
         for name in created:
-            environment.keep(where.task_folder(name), env)
+            environment.keep(where.task_folder(name), with_token(env, settings.claude_oauth_token))
     for name in ids:
         context = runtime.task(name)
         if each_new := created.get(name):

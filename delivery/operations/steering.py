@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from delivery.agents.claude_program import with_token
 from delivery.core import names, requests
 from delivery.core.decision import Decision
 from delivery.core.errors import DeliveryError
@@ -100,7 +101,7 @@ def retry(
         was_refused = task.failure is not None and task.failure.code == "unknown_model"
         chosen = model or (task.model if name == task.driver and not was_refused else configured)
         requests.retry(task, name, chosen, message or "")  # raises before anything is changed
-        environment.keep(context.folder, context.env)
+        environment.keep(context.folder, with_token(context.env, context.settings.claude_oauth_token))
         context.update(tmux_socket=tmux.socket_for(context.env, os.getuid()))
         _take_up_imported(context)
         ledger.apply(context, lambda task: requests.retry(task, name, chosen, message or ""))

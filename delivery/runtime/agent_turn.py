@@ -1,12 +1,13 @@
 """The agent's part of a run."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from delivery.agents import events, registry
 from delivery.agents.driver import Turn
 from delivery.agents.events import Fault
+from delivery.agents.hearing import Heard, OnLine
 from delivery.core.observation import Ending, Outcome
 from delivery.runtime.steps import OverdueError, Steps
 
@@ -23,22 +24,11 @@ _ASKING = re.compile(
 )
 
 
-class _FaultError(Exception):
-    """The agent can't recover from this, and some would go on trying for minutes."""
-
-
 @dataclass
-class Said:
+class Said(Heard):
     """What came of the turn. Only git says whether the work is done."""
 
-    result: str | None = None
-    error: events.Error | None = None
-    lines: list[str] = field(default_factory=list)  # its last lines of text
     trouble: Outcome | None = None  # set if the agent did not get to finish
-
-    @property
-    def words(self) -> str:
-        return (self.result or "\n".join(self.lines)).strip()
 
     @property
     def marked_question(self) -> str:
@@ -80,16 +70,8 @@ def _run(steps: Steps, prompt: str, instructions: str, conversation: str | None)
     launch, reader, before = driver.launch(turn), driver.reader(), dict(steps.report.counters)
     argv = [_located(launch.argv[0], worktree.path, Path(order.root)), *launch.argv[1:]]
 
-    def on_line(line: str) -> None:
-        steps.transcript.raw(line)
-        known = said.error
-        for event in reader.read(line):
-            _hear(steps, said, event, before)
-        if said.error is not known and said.error and said.error.fault != Fault.OTHER:
-            raise _FaultError
-
-    try:
-        steps.report.exit_code = code = steps.run(
+    def run(on_line: OnLine) -> int:
+        return steps.run(
             argv,
             on_line,
             stdin=launch.stdin,
@@ -97,12 +79,15 @@ def _run(steps: Steps, prompt: str, instructions: str, conversation: str | None)
             agent=driver.files(steps.env),
             user_command=order.driver_command,
         )
-        for event in reader.finish(code):
-            _hear(steps, said, event, before)
-        if not said.error and (code < 0 or code in (128 + 9, 128 + 15)):
-            said.error = events.Error(f"It was killed by signal {abs(code) % 128}.")
-    except _FaultError:
-        pass
+
+    try:
+        steps.report.exit_code = said.listen(
+            run,
+            reader,
+            on_raw=steps.transcript.raw,
+            on_event=lambda event: _record(steps, event, before),
+            clean=steps.transcript.clean,
+        )
     except OverdueError as overdue:
         said.trouble = _overdue(steps, said, overdue)
     if said.error and not said.trouble:
@@ -115,21 +100,13 @@ def _located(program: str, worktree: Path, root: Path) -> str:
     return str(root / program) if "/" in program and not (worktree / program).exists() else program
 
 
-def _hear(steps: Steps, said: Said, event: events.Event, before: dict[str, float]) -> None:
-    report, clean = steps.report, steps.transcript.clean
+def _record(steps: Steps, event: events.Event, before: dict[str, float]) -> None:
+    report = steps.report
     steps.transcript.event(event)
     match event:
         case events.Started(conversation):
             report.conversation = conversation
             steps.files.write(report)
-        case events.Text(text) if text.strip():
-            said.lines = [*said.lines[-19:], clean(text[-_LONGEST_SUMMARY:])]
-        case events.ToolCall():
-            said.lines = []  # whatever it asked before, it has gone on
-        case events.Result(text):
-            said.result, said.error = clean(text), None
-        case events.Error():
-            said.error = event
         case events.Usage():
             totals = {name: value for name, value in asdict(event).items() if isinstance(value, int | float)}
             report.counters |= {name: totals[name] for name in event.cumulative if name in totals}

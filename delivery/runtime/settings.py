@@ -143,6 +143,7 @@ class Settings:
             disabled=[name for name, driver in self.drivers.items() if not driver.enabled],
             path=env.get("PATH", os.defpath),
             root=root,
+            env=env,
         )
 
 
