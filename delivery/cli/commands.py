@@ -16,7 +16,7 @@ COMMANDS = {
     },
     "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking"),
     "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering"),
-    "Keep up": dict.fromkeys(("monitor", "cleanup"), "upkeep"),
+    "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended"},
     "Connect": dict.fromkeys(("install", "mcp"), "hosting"),
 }
 

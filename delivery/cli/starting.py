@@ -10,7 +10,7 @@ from delivery.cli import output
 from delivery.cli.options import Format, FormatOption, Repo
 from delivery.core.errors import DeliveryError, UsageError
 
-_CHAT = "Recorded for chat"
+_CHAT = "Notifications"
 
 
 def _chat(help: str) -> typer.models.OptionInfo:
@@ -94,8 +94,6 @@ def spawn(
     notes += [
         f"Task {each.task['id']} was there already; nothing changed." for each in spawned if not each.created
     ]
-    if notify_target or notify_channel or source_session_key:
-        notes.append("The chat route is recorded, but this version sends no notifications.")
     for note in dict.fromkeys(notes):
         output.note(note)
     _report([each.task for each in spawned], repo, format, several=plan is not None, wait=wait)

@@ -91,10 +91,17 @@ def details(task: Task) -> None:
     _section("Gates", [(gate["mark"], gate["name"], gate["reason"]) for gate in task["gates"]])
     _section("Attempts", [_attempt_row(attempt) for attempt in task["attempts"]])
     _section("History", [_event_row(event) for event in task["events"]])
+    _section("Notices", [notice_row(notice) for notice in task["notices"]])
     if summary := next((past["summary"] for past in reversed(task["attempts"]) if past["summary"]), None):
         _passage("The agent's last words", summary)
     if task["last_error_evidence"] and task["status"] not in ("ready_to_merge", "merged"):
         _passage(f"Last failure ({task['last_error_code']})", task["last_error_evidence"])
+
+
+def notice_row(notice: Task) -> Sequence[str]:
+    again = notice["detail"] and notice["next_try_at"]
+    detail = notice["detail"] + (f" (try {notice['tries']}; the next is at {again})" if again else "")
+    return notice["created_at"], notice["event"], notice["recipient"], notice["state"], detail
 
 
 def _section(title: str, rows: Sequence[Sequence[str]]) -> None:

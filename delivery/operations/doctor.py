@@ -10,11 +10,15 @@ from typing import Literal, TypeVar
 
 from delivery.agents import registry
 from delivery.core.errors import DeliveryError
+from delivery.operations import notices
 from delivery.operations.suggestions import no_check_advice
-from delivery.runtime import project, settings_sources
+from delivery.runtime import project, settings_sources, watching
+from delivery.runtime.notices import registry as senders
+from delivery.runtime.notices.sender import Source
 from delivery.runtime.project import Project
 from delivery.runtime.settings import Settings
-from delivery.store import reader, schema
+from delivery.store import schema
+from delivery.store.outbox import Fate
 from delivery.workspace import tmux
 from delivery.workspace.files import is_locked
 from delivery.workspace.packages import install_advice
@@ -96,10 +100,40 @@ def _repository(findings: _Findings, where: Project, settings: Settings) -> None
         findings.append(Finding("check", "ok", settings.check_command))
     else:
         findings.append(Finding("check", "note", f"No check_command is set. {no_check_advice(where.root)}"))
-    if version and reader.unsettled(where.database) and not is_locked(where.watcher_lock):
-        findings.append(
-            Finding("watcher", "note", "Tasks are active and none is running; run `delivery monitor`.")
+    _routes(findings, settings)
+    if version != schema.VERSION:  # looking inside would upgrade it
+        return
+    _outbox(findings, where)
+    if watching.has_work(where) and not is_locked(where.watcher_lock):
+        text = (
+            "None is running, and tasks or notices wait; run `delivery monitor`, or see `delivery schedule`."
         )
+        findings.append(Finding("watcher", "note", text))
+
+
+def _routes(findings: _Findings, settings: Settings) -> None:
+    routes = senders.routes(Source(), settings)
+    for name, route in routes:
+        try:
+            senders.SENDERS[name].check(route, os.environ)
+        except DeliveryError as error:
+            findings.append(Finding("notify", "problem", str(error)))
+        else:
+            findings.append(Finding("notify", "ok", f"{route.recipient}; `delivery notify --test` tries it"))
+    if settings.notify_enabled and not routes:
+        findings.append(Finding("notify", "note", "On, but only a task with a chat of its own has a route."))
+    elif not settings.notify_enabled and (settings.notify_target or settings.notify_urls):
+        findings.append(Finding("notify", "note", "A route is set, and is unused until notify_enabled=true."))
+
+
+def _outbox(findings: _Findings, where: Project) -> None:
+    listed = notices.listed(where)
+    for state, what in ((Fate.FAILED, "given up on"), (Fate.PENDING, "not sent yet")):
+        if found := [notice for notice in listed if notice["state"] == state]:
+            count = f"{len(found)} notices were" if len(found) > 1 else "1 notice was"
+            why = next((f" {each['recipient']}: {each['detail']}" for each in found if each["detail"]), "")
+            text = f"{count} {what}; `delivery notify --retry` tries now.{why}"
+            findings.append(Finding("outbox", "note", text))
 
 
 def _database_state(version: int) -> str:

@@ -32,6 +32,13 @@ class Route:
     progress_notify_enabled: bool | None = None
     progress_notify_interval_minutes: int | None = None
 
+    def validate(self) -> None:
+        for text in (self.source_session_key, self.notify_channel, self.notify_target, self.notify_account):
+            if text and (text.isspace() or not text.isprintable() or len(text) > 500):
+                raise UsageError(f"{text[:80]!r} can't be part of a chat route.", "Give one short line.")
+        if (minutes := self.progress_notify_interval_minutes) is not None and not 0 < minutes < 1_000_000:
+            raise UsageError("--progress-every takes minutes, 1 or more.", "For none, use --no-progress.")
+
 
 @dataclass(frozen=True)
 class NewTask:
@@ -48,6 +55,7 @@ class NewTask:
     route: Route = field(default_factory=Route)
 
     def validate(self) -> None:
+        self.route.validate()
         if self.prompt is not None:
             texts.require(self.prompt, "prompt")
         elif not (self.issue or self.pr):

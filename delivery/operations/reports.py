@@ -42,11 +42,13 @@ def watch(repo: Path | None, task_id: str | None, *, everything: bool) -> Iterat
 
 
 def show(repo: Path | None, task_id: str) -> Record:
-    """One task with its attempts and its history."""
+    """One task with its attempts, its history and its notices."""
+    from delivery.operations.notices import listed
+
     where = project.find(repo)
     task = records(where, task_id)[0]
     attempts, events = reader.attempts(where.database, task_id), reader.events(where.database, task_id)
-    return {**task, "attempts": attempts, "events": events}
+    return {**task, "attempts": attempts, "events": events, "notices": listed(where, task_id)}
 
 
 def task_ids(repo: Path | None) -> list[str]:

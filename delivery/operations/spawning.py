@@ -9,7 +9,7 @@ from pathlib import Path
 
 from delivery.core.errors import DeliveryError, no_such_task
 from delivery.operations import reports
-from delivery.operations.orders import NewTask, in_order
+from delivery.operations.orders import NewTask, Route, in_order
 from delivery.runtime import project, settings_sources, watching
 from delivery.runtime.project import Project
 from delivery.store import reader
@@ -61,6 +61,11 @@ def spawn(repo: Path | None, asked: Sequence[NewTask]) -> list[Spawned]:
     finally:
         watching.ensure(where, settings, env)
     notes = {each.id: each.notes for each in cleared}
+    for each in cleared:
+        if settings.notify_enabled or each.asked.route != Route():
+            from delivery.operations.notices import spawn_notes
+
+            notes[each.id] += spawn_notes(each.asked.route, settings, env)
     return [Spawned(reports.records(where, name)[0], name in created, notes.get(name, [])) for name in ids]
 
 

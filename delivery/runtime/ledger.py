@@ -1,10 +1,11 @@
-"""Committing a decision: the state, its events and its pending actions, in one transaction."""
+"""Committing a decision: the state, its events, pending actions and notices, in one transaction."""
 
 import json
 from collections.abc import Callable
 
 from delivery.core import names
 from delivery.core.decision import Decision
+from delivery.core.errors import DeliveryError
 from delivery.core.task import Task
 from delivery.runtime import places
 from delivery.runtime.context import Context, Seen
@@ -15,6 +16,9 @@ from delivery.store.tables import AttemptRow, TaskRow
 def commit(
     context: Context, decide: Callable[[Task, Transaction], Decision], seen: Seen | None = None
 ) -> Decision:
+    announced = False
+    if is_heard := _is_heard(context):
+        from delivery.runtime.notices import announcing, dispatch
     with context.database.transaction() as store:
         row = store.task(context.id)
         assert row
@@ -30,12 +34,24 @@ def commit(
             store.save(row, after, decision.events)
         if decision.rest:
             store.rest(*decision.rest)
+        if is_heard:
+            announced = announcing.enqueue(context, store, row, before, decision)
     context.row, context.task = row, after
+    if announced:
+        dispatch.start_couriers(context.project)
     return decision
 
 
 def apply(context: Context, change: Callable[[Task], Decision]) -> Decision:
     return commit(context, lambda task, _: change(task))
+
+
+def _is_heard(context: Context) -> bool:
+    try:
+        # openclaw-swarm-core's tasks, which have no site, may have a target that nobody asked for.
+        return context.settings.notifies(context.row.notify_target if context.row.site else None)
+    except (DeliveryError, OSError):  # broken settings must not keep a decision from being recorded
+        return False
 
 
 def _open_attempt(context: Context, store: Transaction, row: TaskRow, task: Task) -> None:

@@ -43,6 +43,10 @@ def run_pass(runtime: Runtime, ids: Sequence[str] | None = None) -> Pass:
         for context in contexts:
             if context.task.due and context.task.status not in FINISHED and not context.task.hold:
                 _advance_one(context, None, result)
+    if runtime.project.outbox.exists():  # last, so that what the pass has made untrue is not sent
+        from delivery.runtime.notices.dispatch import start_couriers
+
+        start_couriers(runtime.project)
     result.looked_at = len(contexts)
     return result
 

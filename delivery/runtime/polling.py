@@ -8,6 +8,7 @@ from delivery.core.errors import DeliveryError
 from delivery.runtime.context import Runtime
 from delivery.runtime.monitor import Pass, run_pass
 from delivery.runtime.project import Project
+from delivery.runtime.watching import has_work
 from delivery.store import reader
 from delivery.store.database import Database
 
@@ -27,7 +28,7 @@ def poll(
         count += 1
         try:
             tasks = reader.tasks(project.database, active=True)
-            if until_idle and not tasks:
+            if until_idle and not tasks and not has_work(project):
                 return
             due = [
                 t["id"]

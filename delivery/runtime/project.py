@@ -36,6 +36,11 @@ class Project:
     def watcher_lock(self) -> Path:
         return self.state / "watcher.lock"
 
+    @property
+    def outbox(self) -> Path:
+        """Made with the first notice, so a project that has none is spared every look for them."""
+        return self.state / "outbox"
+
     def task_folder(self, task_id: str) -> Path:
         return self.state / "tasks" / task_id.replace("/", "%2F")
 

@@ -63,6 +63,29 @@ def paths(value: str) -> tuple[str, ...]:
     )
 
 
+def urls(value: str) -> tuple[str, ...]:
+    """Separated by spaces, or by a comma before the next one. Never refused here, which would print it."""
+    return tuple(filter(None, re.split(r",?\s+|,(?=\w+://)", value)))
+
+
+def event_names(value: str) -> tuple[str, ...]:
+    from delivery.runtime.notices.events import NOISY, USUAL
+
+    return _some_of(value, (*USUAL, *NOISY))
+
+
+def sender_names(value: str) -> tuple[str, ...]:
+    from delivery.runtime.notices.registry import SENDERS
+
+    return _some_of(value, (*SENDERS, "none"))
+
+
+def _some_of(value: str, known: tuple[str, ...]) -> tuple[str, ...]:
+    if not set(names(value.lower())) <= set(known):
+        raise ValueError(f"some of {', '.join(known)}")
+    return names(value.lower())
+
+
 def command(value: str) -> str:
     """For a shell, or to be split like one. Its own quotes and `#` are its own business."""
     return value
@@ -129,7 +152,30 @@ class Settings:
     max_direct_runs: int = _key(2, count, "Direct runs from chat or MCP at once", trust=True)
     claude_oauth_token: str = _key("", str, "Given to Claude Code as `CLAUDE_CODE_OAUTH_TOKEN`", trust=True)
 
+    notify_enabled: bool | None = _key(
+        None, flag, "Notify of every task; unset, of those with their own target"
+    )
+    notify_provider: tuple[str, ...] = _key((), sender_names, "The senders to use; by default all")
+    notify_channel: str = _key("discord", str.lower, "The OpenClaw channel of the project's chat")
+    notify_target: str = _key("", str, "Who hears of tasks that have no chat of their own", trust=True)
+    notify_account: str = _key("", str, "The account to send from on that channel")
+    notify_urls: tuple[str, ...] = _key((), urls, "Apprise URLs that hear of every task", trust=True)
+    notify_events: tuple[str, ...] = _key(
+        (), event_names, "The events to send; by default all that are allowed"
+    )
+    notify_allow_failure_events: bool = _key(False, flag, "Allow the failures that a retry may mend")
+    notify_on_ready: bool = _key(True, flag, "Announce that a task is ready to merge")
+    notify_silent: bool = _key(False, flag, "Send without a sound, on Telegram and Discord")
+    notify_dry_run: bool = _key(False, flag, "Do everything but send")
+    notify_timeout_seconds: float = _key(120.0, span, "The limit for one try to send")
+    progress_enabled: bool = _key(True, flag, "Send progress lines wherever notices go")
+    progress_interval_minutes: float = _key(5.0, span, "The time between progress lines")
+
     drivers: dict[str, DriverSettings] = field(default_factory=dict)
+
+    def notifies(self, own_target: str | None) -> bool:
+        """Naming a target for a task is asking to hear of it, unless the settings forbid that."""
+        return bool(own_target) if self.notify_enabled is None else self.notify_enabled
 
     def driver(self, name: str) -> DriverSettings:
         return self.drivers.get(name, DriverSettings())
@@ -145,11 +191,3 @@ class Settings:
             root=root,
             env=env,
         )
-
-
-# Keys of openclaw-swarm-core and of the public contract that nothing reads yet. They are not errors.
-RESERVED = frozenset(
-    {"notify_enabled", "notify_channel", "notify_target", "notify_account", "notify_events", "notify_silent"}
-    | {"notify_allow_failure_events", "notify_dry_run", "notify_on_ready", "notify_provider"}
-    | {"progress_enabled", "progress_interval_minutes"}
-)

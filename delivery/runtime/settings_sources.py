@@ -15,7 +15,7 @@ from dotenv.parser import parse_stream
 from delivery.agents.registry import canonical
 from delivery.core.errors import DeliveryError
 from delivery.runtime.project import Project
-from delivery.runtime.settings import RESERVED, DriverSettings, Settings, command, word_list
+from delivery.runtime.settings import DriverSettings, Settings, command, word_list
 
 FILE = "delivery.conf"
 _LARGEST_FILE = 1 << 20
@@ -44,9 +44,8 @@ def load(project: Project | None, env: Mapping[str, str]) -> Settings:
     entries += _variables(env)
     values: dict[str, dict[str, Any]] = {"": {}}
     for entry in entries:
-        if entry.key not in RESERVED:
-            driver, field = _field(entry)
-            values.setdefault(driver, {})[field.name] = _parse(entry, field)
+        driver, field = _field(entry)
+        values.setdefault(driver, {})[field.name] = _parse(entry, field)
     general = values.pop("")
     return Settings(**general, drivers={name: DriverSettings(**keys) for name, keys in values.items()})
 

@@ -1,4 +1,4 @@
-"""The background watcher: one a repository, for as long as any task is active."""
+"""The background watcher: one a repository, for as long as a task is active or a notice is unsent."""
 
 import os
 import subprocess
@@ -15,8 +15,18 @@ from delivery.store import reader
 from delivery.workspace.files import is_locked, locked
 
 
+def has_work(where: Project) -> bool:
+    if reader.unsettled(where.database):
+        return True
+    if not where.outbox.exists():
+        return False
+    from delivery.runtime.notices.dispatch import has_pending
+
+    return has_pending(where)
+
+
 def ensure(where: Project, settings: Settings, env: Mapping[str, str]) -> None:
-    if not settings.auto_monitor or is_locked(where.watcher_lock) or not reader.unsettled(where.database):
+    if not settings.auto_monitor or is_locked(where.watcher_lock) or not has_work(where):
         return
     argv = environment.background_command("delivery.runtime.watching", where.root, env)
     with (where.state / "watcher.log").open("wb") as log:
@@ -28,7 +38,7 @@ def main(root: Path, poll_seconds: float) -> None:
     time.sleep(min(poll_seconds, 0.3))  # the processor is better spent on starting the agent
     where = project.find(root)
     # Look again after letting go: a task spawned just before that saw the lock, and started no watcher.
-    while reader.unsettled(where.database):
+    while has_work(where):
         try:
             with locked(where.watcher_lock, timeout=0.2) as lock:
                 os.ftruncate(lock, 0)

@@ -1,0 +1,117 @@
+"""Sending to a chat with `openclaw message send`."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from delivery.core.errors import DeliveryError
+from delivery.runtime.notices.message import Message
+from delivery.runtime.notices.sender import Route, Source
+from delivery.runtime.notices.session_keys import Chat, chat_of
+from delivery.runtime.settings import Settings
+
+_ITS_VARIABLES = re.compile(
+    r"(?:OPENCLAW|NODE|NVM|VOLTA|FNM|MISE|ASDF"  # itself, and whatever finds Node for it
+    r"|DISCORD|TELEGRAM|SLACK|MATRIX|MATTERMOST|MSTEAMS|GOOGLE_CHAT|SIGNAL|LINE|IRC|TWITCH|ZALO)_"
+)
+# OpenClaw acts on these even inside a code span: a written \n starts a line, and MEDIA: attaches a file.
+_DIRECTIVES = re.compile(r"(?i)\\(?=n)|\[(?=\[)|media(?=:)")
+
+
+class OpenClaw:
+    def routes(self, source: Source, settings: Settings) -> list[Route]:
+        if not (chat := _chat(source, settings)):
+            return []
+        thread = f" thread {chat.thread}" if chat.thread else ""
+        return [Route("chat", f"{chat.channel} {chat.target}{thread}", asdict(chat))]
+
+    def variables(self, env: Mapping[str, str]) -> set[str]:
+        home = Path(env.get("OPENCLAW_HOME") or env.get("HOME") or "/")
+        folder = Path(env.get("OPENCLAW_STATE_DIR") or home / ".openclaw")
+        named = []
+        with suppress(OSError):  # its configuration may take a token from any variable
+            text = Path(env.get("OPENCLAW_CONFIG_PATH") or folder / "openclaw.json").read_text(
+                errors="replace"
+            )
+            named = re.findall(r"""(?:\$\{?|\bid["']?\s*:\s*["'])([A-Z_][A-Z\d_]*)""", text)
+        return {*named, *filter(_ITS_VARIABLES.match, env)}
+
+    def check(self, route: Route, env: Mapping[str, str]) -> None:
+        _program(env)
+
+    def send(self, route: Route, message: Message, settings: Settings, env: Mapping[str, str]) -> None:
+        chat = Chat(**route.address)
+        text = _DIRECTIVES.sub("\\g<0>\N{WORD JOINER}", message.as_markdown())
+        options = {"channel": chat.channel, "target": chat.target, "account": chat.account}
+        options |= {"thread-id": chat.thread, "message": text}
+        argv = [_program(env), "message", "send", "--json"]
+        for name, value in options.items():
+            if value:  # one that starts with a dash, as a Telegram group does, must not pass for an option
+                argv += [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
+        argv += ["--silent"] * settings.notify_silent + ["--dry-run"] * settings.notify_dry_run
+        code, printed = _run(argv, env, settings.notify_timeout_seconds)
+        if code:
+            how = f"was ended by signal {-code}" if code < 0 else f"exited with {code}"
+            raise DeliveryError(f"openclaw {how}. {_complaint(printed)}")
+
+
+def _chat(source: Source, settings: Settings) -> Chat | None:
+    """The task's own target, then its session's chat, then the project's. No two are mixed."""
+    session = chat_of(source.source_session_key)
+    if target := source.notify_target:
+        channel = (source.notify_channel or (session.channel if session else settings.notify_channel)).lower()
+        chat = Chat(channel, target)
+        if session and (session.channel, session.target) == (channel, target.removeprefix(f"{channel}:")):
+            chat = session  # which knows the thread too
+    elif session:
+        chat = session
+    elif settings.notify_target:
+        chat = Chat(settings.notify_channel, settings.notify_target)
+    else:
+        return None
+    usual = settings.notify_account if chat.channel == settings.notify_channel else ""
+    own = source.notify_account if (source.notify_channel or chat.channel).lower() == chat.channel else None
+    return replace(chat, account=own or chat.account or usual)
+
+
+def _program(env: Mapping[str, str]) -> str:
+    if program := shutil.which("openclaw", path=env.get("PATH", os.defpath)):
+        return program
+    raise DeliveryError("openclaw is not on PATH.", "Run `npm install -g openclaw`, or use notify_urls.")
+
+
+def _run(argv: list[str], env: Mapping[str, str], seconds: float) -> tuple[int, str]:
+    with tempfile.TemporaryFile() as output:  # a pipe would stay open for as long as any child of its lives
+        child = subprocess.Popen(
+            argv,
+            env=env,
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            preexec_fn=lambda: signal.alarm(int(seconds) + 2),  # ends a hung one even if we are killed
+        )
+        try:
+            child.wait()
+        except BaseException:
+            with suppress(OSError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+            raise
+        output.seek(max(0, output.tell() - 65536))
+        return child.returncode, output.read().decode(errors="replace")
+
+
+def _complaint(printed: str) -> str:
+    with suppress(ValueError, LookupError, TypeError):
+        return str(json.JSONDecoder().raw_decode(printed, printed.index("{"))[0]["error"]["message"])
+    return printed
