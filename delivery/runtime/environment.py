@@ -28,6 +28,13 @@ def forget(task_folder: Path) -> None:
     (task_folder / _FILE).unlink(missing_ok=True)
 
 
+def lasting_bin() -> Path:
+    """Where the newest version's programs are: install.sh makes a new environment, and moves a link to it."""
+    prefix = Path(sys.prefix)
+    current = prefix.with_name("current") / "bin"
+    return current if prefix.name.startswith("env.") and current.is_dir() else Path(sys.executable).parent
+
+
 def background_command(module: str, argument: Path, env: Mapping[str, str]) -> list[str]:
     """One process serves many tasks, so it carries no task's tokens or settings, nor an old tmux server's."""
     variables = [f"{name}={env[name]}" for name in _FOR_OURSELVES if name in env]

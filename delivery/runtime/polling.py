@@ -8,7 +8,7 @@ from delivery.core.errors import DeliveryError
 from delivery.runtime.context import Runtime
 from delivery.runtime.monitor import Pass, run_pass
 from delivery.runtime.project import Project
-from delivery.runtime.watching import has_work
+from delivery.runtime.watching import has_work, is_outgrown
 from delivery.store import reader
 from delivery.store.database import Database
 
@@ -37,6 +37,8 @@ def poll(
             ]
             result = run_pass(Runtime(project, database), due)
         except (DeliveryError, OSError) as error:  # a locked database or a full disk may pass
+            if project.database.exists() and is_outgrown(project):
+                raise
             result = Pass(errors={"": str(error)})
         yield result
         if not (until_idle and result.moves):

@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from delivery.core.errors import DeliveryError
 from delivery.runtime import environment, project
 from delivery.runtime.project import Project
 from delivery.runtime.settings import Settings
-from delivery.store import reader
+from delivery.store import reader, schema
 from delivery.workspace.files import is_locked, locked
 
 
@@ -23,6 +24,13 @@ def has_work(where: Project) -> bool:
     from delivery.runtime.notices.dispatch import has_pending
 
     return has_pending(where)
+
+
+def is_outgrown(where: Project) -> bool:
+    """Whether a newer version has upgraded the database, which no amount of waiting mends."""
+    with suppress(DeliveryError), schema.connect(where.database) as connection:
+        return bool(connection.execute("PRAGMA user_version").fetchone()[0] > schema.VERSION)
+    return False
 
 
 def ensure(where: Project, settings: Settings, env: Mapping[str, str]) -> None:
@@ -49,8 +57,20 @@ def main(root: Path, poll_seconds: float) -> None:
                     pass
         except BlockingIOError:
             return
+        except DeliveryError:
+            if is_outgrown(where):
+                _hand_over()
+            raise
+
+
+def _hand_over() -> None:
+    """The new version's commands saw our lock, and started no watcher. If it is not found, we just end."""
+    python = environment.lasting_bin().resolve() / Path(sys.executable).name
+    os.execv(python, [str(python), *sys.orig_argv[1:]])
 
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
+    try:
         main(Path(sys.argv[1]), float(sys.argv[2]))
+    except (DeliveryError, KeyboardInterrupt) as reason:
+        sys.exit(str(reason))
