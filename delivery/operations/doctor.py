@@ -116,8 +116,8 @@ def _routes(findings: _Findings, settings: Settings) -> None:
     for name, route in routes:
         try:
             senders.SENDERS[name].check(route, os.environ)
-        except DeliveryError as error:
-            findings.append(Finding("notify", "problem", str(error)))
+        except DeliveryError as error:  # tasks run all the same, and a problem would stop an upgrade
+            findings.append(Finding("notify", "note", str(error)))
         else:
             findings.append(Finding("notify", "ok", f"{route.recipient}; `delivery notify --test` tries it"))
     if settings.notify_enabled and not routes:

@@ -56,7 +56,7 @@ def resend(repo: Path | None, task_id: str | None = None) -> list[Record]:
         for notice in unsent:
             box.change(notice, state=Fate.PENDING, tries=0, due_at=0)
         for name in {notice["task_id"] for notice in unsent}:
-            dispatch.keep_environment(where, name, {**dispatch.kept_environment(where, name), **os.environ})
+            dispatch.keep_environment(where, name, os.environ)
     dispatch.start_couriers(where)
     watching.ensure(where, settings, os.environ)
     return [each for each in listed(where, task_id) if each["id"] in {notice["id"] for notice in unsent}]

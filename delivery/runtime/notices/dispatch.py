@@ -57,7 +57,11 @@ def for_senders(env: Mapping[str, str]) -> dict[str, str]:
 
 def keep_environment(project: Project, task_id: str, env: Mapping[str, str]) -> None:
     """It outlives the task's own, until the last notice is sent. Call it with the database's write lock."""
-    write_private(_environment_file(project, task_id), json.dumps(for_senders(env)))
+    earlier = kept_environment(project, task_id)
+    # A shell that lacks the sender must not take away the PATH that had it.
+    folders = [folder for each in (env, earlier) for folder in os.get_exec_path(each)]
+    kept = {**earlier, **for_senders(env), "PATH": os.pathsep.join(dict.fromkeys(folders))}
+    write_private(_environment_file(project, task_id), json.dumps(kept))
 
 
 def kept_environment(project: Project, task_id: str) -> dict[str, str]:

@@ -62,17 +62,18 @@ def test_a_sender_that_is_down_hung_or_killed_loses_nothing_and_delays_nothing(u
     assert not has_ended(sender)
     assert not (user.repo / ".openclaw/tasks/t/environment.json").exists()
 
-    user.configure(notify_timeout_seconds=0.5)
+    user.configure(notify_timeout_seconds=1)
     os.kill(courier, signal.SIGKILL)
     os.kill(sender, signal.SIGKILL)
     idle(user)
     user.run("monitor")
     sender, _ = openclaw.hanging()
-    eventually(lambda: "No answer within 0.5 s" in outbox(user)[0]["detail"])
+    eventually(lambda: "No answer within 1 s" in outbox(user)[0]["detail"])
     assert has_ended(sender)
 
     openclaw.set("me", "down")
     idle(user)
+    user.configure(notify_timeout_seconds=60)
     user.sql("UPDATE notices SET due_at = 0, tries = 8 WHERE event = 'ready_to_merge'")
     user.run("monitor")
     eventually(lambda: outbox(user)[0]["detail"] == "openclaw exited with 1. gateway closed: ***")
@@ -82,8 +83,7 @@ def test_a_sender_that_is_down_hung_or_killed_loses_nothing_and_delays_nothing(u
     idle(user)
     assert fates(user) == [("ready_to_merge", "pending"), ("merged", "pending")]
 
-    user.sql("UPDATE notices SET due_at = due_at - 256")
-    user.run("monitor")
+    user.run("notify", "--retry")
     eventually(lambda: not list(user.repo.glob(".openclaw/outbox/*.json")), "the environment to be deleted")
     ready, merged = openclaw.messages("me")
     assert ready.endswith("Since then the task has moved on, to merged.")
@@ -106,11 +106,12 @@ def test_a_dead_route_holds_up_no_other_and_what_became_untrue_is_never_sent(use
     assert ["failed its checks" in hook.messages[0], first[:8] in hook.messages[1]] == [True, True]
     assert second[:8] in hook.messages[2]
 
-    openclaw.set("me", "up")
     idle(user)
     user.sql("UPDATE notices SET state = 'failed' WHERE state = 'pending'")
-    findings = {each["subject"]: each for each in user.json("doctor", code=1)}
+    findings = {each["subject"]: each for each in user.json("doctor")}
     assert "4 notices were given up on" in findings["outbox"]["text"]
+    idle(user)
+    openclaw.set("me", "up")
     user.run("notify", "--retry", env=openclaw.env | {"DELIVERY_NOTIFY_URLS": urls.replace("/down/", "/up/")})
     eventually(lambda: all(state != "pending" for _, state in fates(user)))
     failed, ready = openclaw.messages("me")
