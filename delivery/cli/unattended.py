@@ -58,3 +58,33 @@ def notify(
         shown = [each for each in found[:-_NEWEST] if each["state"] in notices.UNSENT] + found[-_NEWEST:]
         rows = [(each["task_id"], *views.notice_row(each)) for each in shown]
         views.grid(rows, ("TASK", "TIME", "EVENT", "TO", "STATE", "DETAIL"))
+
+
+def schedule(
+    install: Annotated[bool, typer.Option("--install", help="Put the entries in your crontab.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take them out again.")] = False,
+    every: Annotated[int, typer.Option(min=1, max=59, help="Minutes between monitor passes.")] = 2,
+    repo: Repo = None,
+    format: FormatOption = Format.TEXT,
+) -> None:
+    """Print, install or remove this repository's cron entries: monitor, and a daily cleanup."""
+    from delivery.operations import schedule as cron
+
+    if install and remove:
+        raise UsageError("--install and --remove can't be combined.")
+    if install:
+        done = cron.install(repo, every)
+        outcome = "Installed in your crontab." if done.changed else "These were installed already."
+    elif remove:
+        done = cron.remove(repo)
+        outcome = "Removed from your crontab." if done.changed else "This repository has no entries."
+    else:
+        done = cron.Scheduled(cron.entries(repo, every), changed=False)
+        outcome = "`delivery schedule --install` puts these in your crontab."
+    if format == Format.JSON:
+        output.as_json(done)
+        return
+    for entry in done.entries:
+        output.say(entry)
+    for note in (outcome, *done.notes):
+        output.note(note)

@@ -1,7 +1,10 @@
 """Commands for cron."""
 
 import gc
-from collections.abc import Mapping
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,7 +14,12 @@ from delivery.cli.options import Format, FormatOption, Repo, TaskArgument, TaskO
 from delivery.core.errors import DeliveryError, UsageError
 
 if TYPE_CHECKING:
-    from delivery.operations.upkeep import Pass
+    from delivery.operations.upkeep import Cleaned, Pass
+
+Log = Annotated[
+    bool,
+    typer.Option("--log", help="For cron: print nothing, and add changes and errors to .openclaw/cron.log."),
+]
 
 
 def monitor(
@@ -22,6 +30,7 @@ def monitor(
         int | None,
         typer.Option(min=1, max=65535, help="With --watch: take signed webhooks on this loopback port."),
     ] = None,
+    log: Log = False,
     repo: Repo = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
@@ -30,12 +39,15 @@ def monitor(
 
     if webhook_port and not watch:
         raise UsageError("--webhook-port needs --watch.")
+    if log and watch:
+        raise UsageError("--log is for one pass, without --watch.")
     if not watch:
-        result = upkeep.monitor(repo)
-        _report(result, format)
-        if format == Format.TEXT and not result.moves:
-            print(f"No change in {result.looked_at} active task{'s' * (result.looked_at != 1)}.")
-        _fail_on(result.errors)
+        with _logged(repo, log):
+            result = upkeep.monitor(repo)
+            _report(result, format)
+            if format == Format.TEXT and not (result.moves or log):
+                print(f"No change in {result.looked_at} active task{'s' * (result.looked_at != 1)}.")
+            _fail_on(result.errors)
         return
     gc.enable()
     known: Mapping[str, str] = {}
@@ -57,15 +69,39 @@ def cleanup(
     legacy: Annotated[
         bool, typer.Option("--legacy", help="Also move openclaw-swarm-core's scripts to a backup.")
     ] = False,
+    log: Log = False,
     repo: Repo = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
     """Remove the worktrees and branches of finished tasks. All that they held stays on a ref."""
     from delivery.operations import upkeep
 
-    cleaned = upkeep.cleanup(
-        repo, task_id=options.optional_task(task, task_id), dry_run=dry_run, legacy=legacy
-    )
+    name = options.optional_task(task, task_id)
+    with _logged(repo, log):
+        _report_cleaned(upkeep.cleanup(repo, task_id=name, dry_run=dry_run, legacy=legacy), format, dry_run)
+
+
+@contextmanager
+def _logged(repo: Path | None, wanted: bool) -> Iterator[None]:
+    """Cron mails whatever is printed. Only a failure to write the log is left for that."""
+    if not wanted:
+        yield
+        return
+    from delivery.operations import schedule
+
+    printed = io.StringIO()
+    try:
+        with redirect_stdout(printed):
+            yield
+    except (DeliveryError, OSError) as error:
+        printed.write(f"error: {output.one_line(error)}\n")
+        raise typer.Exit(1) from None
+    finally:
+        if printed.getvalue():
+            schedule.log(repo, printed.getvalue().splitlines())
+
+
+def _report_cleaned(cleaned: "Cleaned", format: Format, dry_run: bool) -> None:
     if format == Format.JSON:
         output.as_json(cleaned)
     elif not cleaned.removals:
