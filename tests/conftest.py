@@ -26,3 +26,15 @@ def member(newcomer, repository):
     """Someone in a clone of `repository`, who runs `delivery monitor` by hand."""
     newcomer.join(repository)
     return newcomer
+
+
+@pytest.fixture
+def model(user, driver):
+    """The scripted model, with the real CLI of `driver` pointed at it as the user's default."""
+    from tests.support import real_agents
+    from tests.support.model_server import ModelServer, Say, steps
+
+    with ModelServer(steps(Say("Nothing to do."))) as server:
+        user.env |= real_agents.configure(driver, user.home, server.url).env
+        user.configure(default_driver=driver, **{f"driver_{driver.replace('-', '_')}_enabled": True})
+        yield server

@@ -14,7 +14,8 @@ COMMANDS = {
         **dict.fromkeys(("plan", "exec", "teams"), "direct"),
         **dict.fromkeys(("undo", "conversations"), "direct_records"),
     },
-    "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking"),
+    "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking")
+    | {"stats": "counting"},
     "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering"),
     "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended"},
     "Connect": dict.fromkeys(("install", "mcp"), "hosting"),

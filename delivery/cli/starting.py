@@ -1,6 +1,7 @@
 """The `spawn` command."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +32,12 @@ def spawn(
         str, typer.Option(help="auto, codex, claudecode, opencode, gemini-cli or your own.")
     ] = "auto",
     model: Annotated[str | None, typer.Option(help="By default the agent's own.")] = None,
+    race: Annotated[
+        str | None, typer.Option(help="Drivers, such as codex,claude, that all try; the first to pass wins.")
+    ] = None,
+    fix_base: Annotated[
+        bool, typer.Option("--fix-base", help="A check that fails on the base too is this task's to mend.")
+    ] = False,
     base: Annotated[str | None, typer.Option(help="The branch to start from and merge into.")] = None,
     from_here: Annotated[
         bool, typer.Option("--from-here", help="Include your branch and uncommitted edits.")
@@ -88,6 +95,7 @@ def spawn(
     asked = orders.NewTask(
         text, task_id, driver, model, base, from_here, draft, tuple(after or ()), issue, pr, route
     )
+    asked = replace(asked, race=() if race is None else tuple(race.split(",")), fix_base=fix_base)
     spawned = spawning.spawn(repo, orders.read_plan(plan, asked) if plan else [asked])
 
     notes = [note for each in spawned for note in each.notes]

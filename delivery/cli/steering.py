@@ -130,7 +130,7 @@ def accept(
     repo: Repo = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Release the holds on a task's present commit, such as a missing screenshot."""
+    """Release the holds on a task's present commit, such as weakened tests, or hand it a red base."""
     from delivery.operations import steering
 
     _report(steering.accept(repo, options.task(task, task_id)), format)

@@ -89,6 +89,9 @@ def details(task: Task) -> None:
     }
     grid([(name, str(value)) for name, value in fields.items() if value])
     _section("Gates", [(gate["mark"], gate["name"], gate["reason"]) for gate in task["gates"]])
+    _section("A retry asks less of the checks", [(concern,) for concern in task["concerns"]])
+    _section("Reviews", [row for review in task["reviews"] for row in _review_rows(review)])
+    _section("Race", [(each["task_id"], *_attempt_row(each)[1:]) for each in task["race"]])
     _section("Attempts", [_attempt_row(attempt) for attempt in task["attempts"]])
     _section("History", [_event_row(event) for event in task["events"]])
     _section("Notices", [notice_row(notice) for notice in task["notices"]])
@@ -115,11 +118,21 @@ def _passage(title: str, text: str) -> None:
 
 
 def _attempt_row(attempt: Task) -> Sequence[str]:
-    known = attempt["input_tokens"] is not None
-    tokens = (
-        f" ({attempt['input_tokens']:,} tokens in, {attempt['output_tokens'] or 0:,} out)" if known else ""
-    )
-    return str(attempt["attempt_no"]), attempt["driver"] or "", (attempt["reason"] or "under way") + tokens
+    used = []
+    if attempt["input_tokens"] is not None:
+        used.append(f"{attempt['input_tokens']:,} tokens in, {attempt['output_tokens'] or 0:,} out")
+    if attempt["cost_usd"] is not None:
+        used.append(f"${attempt['cost_usd']:.2f}")
+    ending = (attempt["reason"] or "under way") + (f" ({', '.join(used)})" if used else "")
+    return str(attempt["attempt_no"]), attempt["driver"] or "", ending
+
+
+def _review_rows(review: Task) -> Iterable[Sequence[str]]:
+    verdict = (review["verdict"] or "no verdict").replace("_", " ")
+    yield review["reviewer"], f"{verdict} ({review['commit'][:8]}): {review.get('summary', '')}"
+    for finding in review.get("findings", ()):
+        place = ":".join(str(finding[key]) for key in ("path", "line") if finding.get(key))
+        yield "", f"{place}{place and ': '}{finding['body']}"
 
 
 def _event_row(event: Task) -> Sequence[str]:
@@ -138,7 +151,12 @@ def _row(task: Task) -> Sequence[str]:
 def _age(created: str | None) -> str:
     if not created:
         return "-"
-    seconds = max(0, (datetime.now(UTC) - datetime.fromisoformat(created).astimezone(UTC)).total_seconds())
+    return duration(
+        max(0, (datetime.now(UTC) - datetime.fromisoformat(created).astimezone(UTC)).total_seconds())
+    )
+
+
+def duration(seconds: float) -> str:
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= size:
             return f"{seconds // size:.0f}{unit}"

@@ -2,8 +2,9 @@
 
 from datetime import UTC, datetime
 
+from delivery.core import escalation
 from delivery.core.decision import Decision
-from delivery.core.observation import Observation, Rules
+from delivery.core.observation import Ending, Observation, Rules
 from delivery.core.states import State, Trigger
 from delivery.core.task import Action, Failure, Hold, Job, Task, Work
 
@@ -17,22 +18,43 @@ def admit(decision: Decision, seen: Observation, rules: Rules, now: float) -> bo
         decision.wait(f"you: openclaw-swarm-core left this task unfinished; {ways}", person=True)
     if work is None or task.hold or task.running or task.pending:
         return False
-    if work.job == Job.ATTEMPT and not work.free and task.attempt_count >= task.max_attempts:
-        _give_up(decision, f"Gave up after {task.attempt_count} attempt{'s' * (task.attempt_count != 1)}.")
+    if not _may_go_on(decision, work, rules):
         return False
+    if work.job.needs_agent:
+        escalation.relieve(decision, seen, rules, now)
+    driver = work.reviewer.driver if work.reviewer else decision.task.driver
 
     blockers = [other for other in task.after if seen.others.get(other) != State.MERGED]
     if dead := [other for other in blockers if seen.others.get(other) == State.ABANDONED]:
         decision.wait(f"task {dead[0]}, which was abandoned: retry it, or kill this one", person=True)
     elif blockers:
         decision.wait(f"the merge of {', '.join(blockers)}")
-    elif work.job.needs_agent and (until := seen.resting.get(task.driver, 0)) > now:
-        moment = datetime.fromtimestamp(until, UTC)
-        decision.wait(f"{task.driver}, which rests until {moment:%Y-%m-%d %H:%M} UTC")
-    elif work.job.needs_agent and seen.busy >= rules.max_concurrent:
+    elif work.job.uses_model and (until := seen.resting.get(driver, 0)) > now:
+        rest = f"rests until {datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC"
+        decision.wait(f"{driver}, which {rest}")
+        if task.entrant_of:  # a race does not wait for it
+            decision.abandon(Failure(Ending.USAGE_LIMIT, f"{driver} {rest}."))
+    elif work.job.uses_model and seen.busy >= rules.max_concurrent:
         decision.wait(f"a free slot (max_concurrent is {rules.max_concurrent})")
     else:
         _start(decision, work)
+        return True
+    return False
+
+
+def _may_go_on(decision: Decision, work: Work, rules: Rules) -> bool:
+    """Abandons a task that has spent its attempts or its money, or is getting nowhere."""
+    task, counts = decision.task, work.job == Job.ATTEMPT and not work.free
+    spent, limit = task.cost_usd or 0, rules.max_cost_usd
+    if counts and task.attempt_count >= task.max_attempts:
+        _give_up(decision, f"Gave up after {task.attempt_count} attempt{'s' * (task.attempt_count != 1)}.")
+    elif work.job.uses_model and limit and spent >= limit:
+        why = f"The task has cost ${spent:.4g}, and max_cost_usd is {limit:g}."
+        _give_up(decision, f"{why} Raise that, then `delivery retry {task.id}`.", Ending.OVER_BUDGET)
+    elif counts and not escalation.escalate(decision, rules):
+        why = f"Stopped early: {escalation.repeats(task)} attempts in a row ended in the same failure."
+        _give_up(decision, f"{why} `delivery retry {task.id}` takes a --message or another --driver.")
+    else:
         return True
     return False
 
@@ -48,17 +70,20 @@ def _start(decision: Decision, work: Work) -> None:
         Job.ATTEMPT: f"Attempt {number} started with {task.driver}.",
         Job.RESUME: f"Attempt {number} resumed with {task.driver}.",
         Job.COLLECT: "Checking what was left in the worktree.",
-        Job.RECHECK: "Checking the branch with its base merged in." if work.with_base else "Checking again.",
+        Job.RECHECK: "Checking the branch with its base merged in."
+        if work.with_base
+        else "Checking the work.",
+        Job.REVIEW: f"Starting {work.activity}.",
     }
     decision.move(Trigger.START, messages[work.job])
     decision.set(due=None, running=work, run=task.run + 1, gates=())
     decision.do(Action.LAUNCH)
-    decision.wait("the agent" if work.job.needs_agent else "the check")
+    decision.wait(work.activity)
 
 
-def _give_up(decision: Decision, why: str) -> None:
+def _give_up(decision: Decision, why: str, code: str = "") -> None:
     last = decision.task.failure or Failure("max_attempts", "")
-    decision.abandon(Failure(last.code, f"{why} {summary(decision.task)}".strip(), last.evidence))
+    decision.abandon(Failure(code or last.code, f"{why} {summary(decision.task)}".strip(), last.evidence))
 
 
 def summary(task: Task) -> str:

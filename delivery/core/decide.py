@@ -1,6 +1,6 @@
 """The one function that says what a task does next."""
 
-from delivery.core import admission, outcomes, verdict
+from delivery.core import admission, outcomes, race, verdict
 from delivery.core.decision import Decision
 from delivery.core.observation import Observation, Rules
 from delivery.core.pulls import PullRequest, PullState
@@ -18,10 +18,14 @@ def decide(task: Task, seen: Observation, rules: Rules, now: float) -> Decision:
         decision.do(Action.STOP)
     if decision.task.status in FINISHED:
         return decision
+    if task.racing:
+        race.referee(decision, seen)
+        if decision.task.racing:
+            return decision
 
     if seen.pull and seen.pull.state != PullState.OPEN:
         _follow_ending(decision, seen.pull)
-    elif task.status not in JUDGED:
+    elif task.status not in JUDGED:  # as it was when the forge was looked at
         admission.admit(decision, seen, rules, now)
     elif seen.pull and seen.branch:
         verdict.judge(decision, seen, rules, now)

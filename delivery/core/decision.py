@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from delivery.core.states import TRANSITIONS, State, Trigger
-from delivery.core.task import Action, Failure, Setback, Task, Work
+from delivery.core.task import Action, Failure, Red, Setback, Task, Work
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Decision:
     task: Task
     events: list[Event] = field(default_factory=list)
     rest: tuple[str, float] | None = None  # a driver that no task may use until this time
+    flakes: tuple[Red, ...] = ()  # failures that went away with no change, for every task to know of
 
     def set(self, **changes: Any) -> None:
         self.task = replace(self.task, **changes)
@@ -54,10 +55,12 @@ class Decision:
         earlier = tuple(past for past in task.setbacks if past.attempt != task.attempt_count)
         setback = Setback(task.attempt_count, task.driver, failure.reason, failure.signature)
         self.set(failure=failure, setbacks=(*earlier, setback), due=work)
+        self.set(anchor=task.anchor or task.work_commit)
 
     def renew(self) -> None:
         task = self.task
         self.set(max_attempts=max(task.max_attempts, task.attempt_count + task.budget))
+        self.set(heeded=task.attempt_count)
 
     def finish(self, trigger: Trigger, message: str) -> None:
         self.move(trigger, message)
@@ -65,6 +68,8 @@ class Decision:
         self.wait("")
         if self.task.running:
             self.do(Action.STOP)
+        if self.task.racing:
+            self.do(Action.CALL_OFF)
         self.do(Action.FORGET)
 
     def abandon(self, failure: Failure) -> None:

@@ -1,7 +1,8 @@
 """Which words on a pull request may steer the agent."""
 
+from delivery.core import opinions
 from delivery.core.observation import Rules
-from delivery.core.pulls import Comment, PullRequest, Review, Verdict
+from delivery.core.pulls import Comment, PullRequest, Review, Verdict, goes_by
 from delivery.core.task import Task
 
 # We post with the user's token, so only this mark tells our words from theirs.
@@ -14,14 +15,10 @@ def is_ours(comment: Comment) -> bool:
     return any(line.startswith(OURS) for line in comment.body.splitlines())
 
 
-def goes_by(name: str, who: Comment | Review) -> bool:
-    """A name written `name[bot]` is only ever an app: a person may hold the same login."""
-    app = name.casefold().endswith("[bot]")
-    return who.author.casefold() == name.casefold().removesuffix("[bot]") and (who.bot or not app)
-
-
 def is_trusted(who: Comment | Review, rules: Rules) -> bool:
-    listed = any(goes_by(name, who) for name in (*rules.trusted_bots, *rules.required_reviews))
+    listed = any(
+        opinions.stands_for(name, who, rules) for name in (*rules.trusted_bots, *rules.required_reviews)
+    )
     return listed or (who.can_write and not who.bot)
 
 
@@ -40,7 +37,8 @@ def unheard(task: Task, pull: PullRequest, rules: Rules) -> tuple[Comment, ...]:
         for comment in pull.comments
         if is_trusted(comment, rules) and comment.body.strip() and not (comment.resolved or is_ours(comment))
     ]
-    return tuple(item for item in (*requests, *comments) if item.id not in task.heard)
+    said = (*requests, *comments, *opinions.findings(task, pull, rules))
+    return tuple(item for item in said if item.id not in task.heard)
 
 
 def from_a_person(items: tuple[Comment, ...], rules: Rules) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from delivery.core import feedback
+from delivery.core import feedback, opinions
 from delivery.core.observation import Branch, Rules
 from delivery.core.pulls import Check, CheckState, PullRequest, Verdict
 from delivery.core.task import Gate, Mark, Task
@@ -27,12 +27,9 @@ class Case:
     rules: Rules
     now: float
 
-    def is_head(self, commit: str | None) -> bool:
-        return commit in (self.branch.tip, *self.task.same_work)
-
     def hold(self, reason: str) -> Result:
         """Wait for a person, unless one has accepted this commit."""
-        if self.is_head(self.task.accepted):
+        if self.task.is_head(self.task.accepted):
             return Mark.PASS, f"accepted, although {reason}"
         return Mark.PERSON, f"{reason}; `delivery accept {self.task.id}` lets it pass"
 
@@ -111,7 +108,7 @@ def _hosted_checks(case: Case) -> Result:
     if cancelled := counted(checks, CheckState.CANCELLED):
         return Mark.WAIT if early else Mark.PERSON, f"{_names(cancelled)} was cancelled and must run again"
     if not checks and (case.branch.expects_ci or case.task.known_checks):
-        if overdue or case.is_head(case.task.accepted):
+        if overdue or case.task.is_head(case.task.accepted):
             return case.hold("the repository has CI, but no check has appeared")
         return Mark.WAIT, "the first check to appear"
     if not checks:
@@ -124,17 +121,37 @@ def _hosted_checks(case: Case) -> Result:
 
 
 def _reviews(case: Case) -> Result:
+    task, rules = case.task, case.rules
+    ours = opinions.ours_to_run(case.pull, rules)
+    if waiting := opinions.outstanding(task, case.pull, rules):
+        return Mark.WAIT, f"the review by {', '.join(choice.driver for choice in waiting)}"
+    given = [opinions.on_head(task, choice.driver) for choice in ours.values()]
+    doubts = [
+        f"{each.reviewer} {'asks for changes' if each.verdict else 'gave no verdict'} ({each.summary[:300]})"
+        for each in given
+        if each and each.verdict != Verdict.APPROVED
+    ]
+    if case.branch.concerns or (doubts and not case.task.is_head(task.accepted)):
+        weakened = f"a retry asks less of the checks ({' '.join(case.branch.concerns[:10])})"
+        reason = "; ".join([*doubts, *([weakened] if case.branch.concerns else [])])
+        return Mark.PERSON, f"you: {reason}; `delivery accept {task.id}` lets it pass"
+
     approvers = [
         review
         for review in case.pull.reviews
-        if review.verdict == Verdict.APPROVED and case.is_head(review.commit)
+        if review.verdict == Verdict.APPROVED and case.task.is_head(review.commit)
     ]
-    required = case.rules.required_reviews
-    if missing := [name for name in required if not any(feedback.goes_by(name, by) for by in approvers)]:
+    theirs = [name for name in rules.required_reviews if name not in ours]
+    if missing := [
+        name for name in theirs if not any(opinions.stands_for(name, by, rules) for by in approvers)
+    ]:
         return Mark.PERSON, f"approval of this commit by {', '.join(missing)}"
     if case.pull.approvals_missing:
         return Mark.PERSON, "the approvals that branch protection demands"
-    return Mark.PASS, f"approved by {', '.join(required)}" if required else "no approval is missing"
+    if waived := [*doubts, *task.accepted_concerns]:
+        return Mark.PASS, f"accepted, although: {' '.join(waived)}"
+    required = ", ".join(rules.required_reviews)
+    return Mark.PASS, f"approved by {required}" if required else "no approval is missing"
 
 
 def _screenshot(case: Case) -> Result:

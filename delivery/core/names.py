@@ -26,6 +26,11 @@ def title(prompt: str) -> str:
     return line if len(line) <= 72 else line[:69].rsplit(" ", 1)[0] + "..."
 
 
+def entrant(task_id: str, driver: str, number: int) -> str:
+    """`number` tells entrants with the same driver apart; 0 where there are none."""
+    return f"{task_id}.{re.sub('[^A-Za-z0-9]', '-', driver)}{f'-{number}' if number else ''}"
+
+
 def pull_branch(task_id: str) -> str:
     return f"swarm/{task_id}"
 

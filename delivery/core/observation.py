@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from delivery.core.pulls import PullRequest
+from delivery.core.pulls import CheckState, PullRequest
 from delivery.core.states import State
-from delivery.core.task import Checked, Failure
+from delivery.core.task import Checked, Choice, Failure, Opinion, Red, Task
 
 
 class Ending(StrEnum):
@@ -23,6 +23,7 @@ class Ending(StrEnum):
     INTERRUPTED = "attempt_lost"
     USAGE_LIMIT = "usage_limit"
     OUTAGE = "model_outage"
+    OVER_BUDGET = "max_cost"
     LOGIN = "login_required"
     MODEL = "unknown_model"
     SETUP_FAILED = "setup_failed"
@@ -41,6 +42,7 @@ class Outcome:
     corrections: int = 0  # how many redirects the agent had been given
     resets_at: float | None = None
     cost_usd: float | None = None
+    opinion: Opinion | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Branch:
     conflicts: tuple[str, ...] = ()
     ui_change: bool = False
     expects_ci: bool = False
+    anchor: str | None = None
+    concerns: tuple[str, ...] = ()  # signs, since the anchor, of checks made to ask less
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class Diagnosis:
     """Why the forge's checks on the head failed."""
 
     failure: Failure
+    reds: tuple[Red, ...] = ()
+    base_checks: Mapping[str, CheckState] = field(default_factory=dict)  # on the base as it is now
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,7 @@ class Observation:
     trouble: str = ""  # why something is not known
     busy: int = 0  # other tasks with a run under way
     others: Mapping[str, State] = field(default_factory=dict)  # the tasks in `after`
+    entrants: tuple[Task, ...] = ()  # in the order in which they last changed
     resting: Mapping[str, float] = field(default_factory=dict)  # driver -> until when
 
 
@@ -87,3 +94,8 @@ class Rules:
     trusted_bots: tuple[str, ...] = ()
     require_screenshot: bool = True
     auto_merge: bool = False
+    max_cost_usd: float | None = None
+    fallbacks: tuple[Choice, ...] = ()
+    reviewers: Mapping[str, Choice] = field(
+        default_factory=dict
+    )  # the required reviews that we run ourselves

@@ -1,9 +1,12 @@
 """What follows from the end of a run."""
 
+from dataclasses import replace
+
+from delivery.core import opinions
 from delivery.core.decision import Decision
 from delivery.core.observation import Ending, Outcome, Rules
 from delivery.core.states import FINISHED, Trigger
-from delivery.core.task import Action, Failure, Hold, Job, Work
+from delivery.core.task import Action, Failure, Hold, Job, Opinion, Task, Work
 
 MAX_STUMBLES = 8
 FIRST_REST_SECONDS = 60  # doubled each time, where the agent names no time
@@ -16,21 +19,26 @@ _RESTFUL = {Ending.USAGE_LIMIT, Ending.OUTAGE}
 def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> None:
     task = decision.task
     assert task.running
-    decision.set(running=None, work_commit=outcome.commit or task.work_commit)
+    reviewer = task.running.reviewer
+    decision.set(running=None, work_commit=(None if reviewer else outcome.commit) or task.work_commit)
     if outcome.cost_usd is not None:
         decision.set(cost_usd=(task.cost_usd or 0) + outcome.cost_usd)
     if task.status in FINISHED:
         return
 
-    failure = Failure(outcome.ending, outcome.reason, outcome.evidence)
+    failure = Failure(outcome.ending, outcome.reason, outcome.evidence, _signature(task, outcome))
     again = again_after(task.running)
     if task.hold == Hold.TAKEN_OVER:
-        decision.queue(again, "A person took over.")
-    elif outcome.ending in _FATAL:
+        decision.queue(Work(Job.COLLECT) if reviewer else again, "A person took over.")
+    elif (outcome.ending in _FATAL and not reviewer) or (outcome.question and task.entrant_of):
         decision.set(due=again)
         decision.abandon(failure)
     elif outcome.corrections < task.corrections:
         decision.queue(Work(Job.RESUME), "Interrupted to pass on a message.")
+    elif outcome.ending == Ending.OVER_BUDGET:
+        decision.queue(again, outcome.reason)  # admission knows whether the limit has been raised
+    elif reviewer and outcome.ending not in _RESTFUL:
+        _take_opinion(decision, outcome, reviewer.driver)
     elif outcome.question:
         decision.move(Trigger.FAIL, outcome.reason)
         decision.set(failure=failure, hold=Hold.QUESTION, due=again)
@@ -39,7 +47,8 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
         )
     elif outcome.ending in _RESTFUL:
         until = outcome.resets_at or 0
-        decision.rest = (task.driver, until if until > now else now + FIRST_REST_SECONDS * 2**task.stumbles)
+        driver = reviewer.driver if reviewer else task.driver
+        decision.rest = (driver, until if until > now else now + FIRST_REST_SECONDS * 2**task.stumbles)
         stumble(decision, failure, again)
     elif outcome.ending == Ending.INTERRUPTED and (outcome.finished or not again.job.needs_agent):
         stumble(decision, failure, Work(Job.RECHECK) if outcome.finished else again)
@@ -68,22 +77,47 @@ def stumble(decision: Decision, failure: Failure, work: Work) -> None:
         decision.queue(work, failure.reason)
 
 
+def _signature(task: Task, outcome: Outcome) -> str:
+    if outcome.ending == Ending.NO_CHANGE:  # whatever was wrong still is
+        return (task.setbacks[-1].signature if task.setbacks else "") or outcome.ending
+    return outcome.reason if outcome.ending in (Ending.STALLED, Ending.AGENT_FAILED) else ""
+
+
+def _take_opinion(decision: Decision, outcome: Outcome, reviewer: str) -> None:
+    """A review that gave no verdict is tried once more, and is never an approval."""
+    task = decision.task
+    opinion = outcome.opinion or Opinion(reviewer, task.head or "", None, outcome.reason)
+    if opinion.verdict is None:
+        last = outcome.ending in _FATAL or opinions.on_head(task, reviewer) is not None
+        opinion = replace(opinion, last_word=last)
+    decision.set(opinions=(*(each for each in task.opinions if each.reviewer != reviewer), opinion))
+    verdict = (opinion.verdict or "no verdict").replace("_", " ")
+    decision.move(Trigger.PENDING, f"The review by {reviewer}: {verdict}. {opinion.summary}".strip())
+    decision.wait("the gates")
+
+
 def _only_answered(decision: Decision) -> bool:
     """A comment may be a question or praise, but a red check is never answered with words."""
     task = decision.task
-    return task.work_commit == task.head and task.ci_status != "failed"
+    return task.work_commit == task.head and (task.ci_status != "failed" or task.excused)
 
 
 def _deliver(decision: Decision, outcome: Outcome, work: Work, rules: Rules) -> None:
     task = decision.task
     only_base = work.job == Job.RECHECK and not rules.hosted and task.head == task.judged_commit
+    checked = outcome.checked or (task.checked if work.checked else None)
+    red = checked.failure if checked else None
     decision.set(
         judged_commit=outcome.commit,
-        checked=outcome.checked,
+        checked=checked,
         same_work=(*task.same_work, task.head) if only_base and task.head else (),
     )
-    if rules.hosted and outcome.checked and outcome.checked.failure:
-        decision.fail(Trigger.FAIL, outcome.checked.failure, Work())  # no CI run for a failure we can see
+    if task.entrant_of:  # the task that it runs for does the publishing
+        decision.abandon(
+            red or Failure("race_over", f"Its work passed, and is for {task.entrant_of} to take.")
+        )
+    elif rules.hosted and red:
+        decision.fail(Trigger.FAIL, red, Work())  # no CI run for a failure we can see
     else:
         decision.do(Action.PUBLISH)
         decision.wait("the pull request to be updated" if task.pr_number else "the pull request to open")

@@ -57,6 +57,12 @@ class Comment:
     hunk: str = ""
 
 
+def goes_by(name: str, who: Comment | Review) -> bool:
+    """A name written `name[bot]` is only ever an app: a person may hold the same login."""
+    app = name.casefold().endswith("[bot]")
+    return who.author.casefold() == name.casefold().removesuffix("[bot]") and (who.bot or not app)
+
+
 class PullState(StrEnum):
     OPEN = "open"
     MERGED = "merged"

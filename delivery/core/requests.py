@@ -8,16 +8,19 @@ from delivery.core.states import FINISHED, JUDGED, State, Trigger
 from delivery.core.task import Action, Failure, Hold, Job, Task, Work
 
 
-def kill(task: Task) -> Decision:
+def kill(task: Task, why: str = "") -> Decision:
+    """`why` is for a kill that no person asked for."""
     decision = Decision(task)
     if task.status == State.ABANDONED:
         return decision
     _require_active(task)
     if task.running and task.running.job.needs_agent:
         decision.set(due=Work())
-    elif task.status == State.RUNNING:
+    elif task.status == State.RUNNING and not task.racing:
         decision.set(due=task.running or Work(Job.RECHECK))
-    decision.abandon(Failure("killed", "Killed on request."))
+    if not why:
+        decision.note("kill", "A person stopped the task.")
+    decision.abandon(Failure("killed", why or "Killed on request."))
     return decision
 
 
@@ -30,6 +33,8 @@ def redirect(task: Task, message: str) -> Decision:
     decision = Decision(task)
     _correct(decision, message)
     decision.set(hold=None)
+    if task.racing:
+        return decision
     if task.running:
         # A run that is not launched yet will be given the message anyway, unless it has no agent.
         if Action.LAUNCH not in task.pending or not task.running.job.needs_agent:
@@ -46,16 +51,26 @@ def redirect(task: Task, message: str) -> Decision:
 def retry(task: Task, driver: str, model: str | None, message: str = "") -> Decision:
     if task.status == State.MERGED:
         _require_active(task)
-    if task.running:
+    if task.entrant_of:
+        raise DeliveryError(f"{task.id} only races for {task.entrant_of}.", "Retry that.")
+    if task.running or (task.racing and task.status not in FINISHED):
         raise DeliveryError(f"Task {task.id} is running.", f"Steer it with `delivery redirect {task.id}`.")
     decision = Decision(task)
     if task.status == State.ABANDONED:
         decision.move(Trigger.RETRY, "A retry was asked for.")
+    elif not message:
+        decision.note(Trigger.RETRY, "A retry was asked for.")
+    decision.rest = (driver, 0)  # the person may know that its limit is lifted
     decision.set(hold=None, stumbles=0, driver=driver, model=model)
+    decision.set(first_choice=task.first_choice if driver == task.driver else None)
+    unread = [opinion for opinion in task.opinions if opinion.verdict is None]
+    decision.set(opinions=tuple(opinion for opinion in task.opinions if opinion not in unread))
+    if task.excused and task.status == State.CI_FAILED and not message:
+        _blame(decision)
     decision.set(pending=tuple(action for action in task.pending if action != Action.FORGET))
     if message:
         return _then(decision, redirect(decision.task, message))
-    if task.status in JUDGED and task.status != State.CI_FAILED and not (task.hold or task.due):
+    if task.status in JUDGED and task.status != State.CI_FAILED and not (task.hold or task.due or unread):
         fix = f"To ask for more, use `delivery redirect {task.id} --message ...`."
         raise DeliveryError(f"Task {task.id} is {task.status}: there is no failure to retry.", fix)
     if task.due is None and task.status == State.ABANDONED and task.pr_number:
@@ -70,6 +85,8 @@ def retry(task: Task, driver: str, model: str | None, message: str = "") -> Deci
 
 def take_over(task: Task) -> Decision:
     _require_active(task)
+    if task.entrant_of or task.racing:
+        raise DeliveryError(f"Task {task.id} is in a race.", "Take the task over once that has ended.")
     if not task.attempt_count:
         raise DeliveryError(f"Task {task.id} has not started.", "Take it over once it runs.")
     decision = Decision(task)
@@ -100,7 +117,13 @@ def accept(task: Task) -> Decision:
         fix = f"`delivery show {task.id}` says what it waits on."
         raise DeliveryError(f"Task {task.id} is {task.status}, so there is no commit to accept.", fix)
     decision = Decision(task)
+    if task.excused:
+        _blame(decision)
+        decision.note("accept", "A person made the failing check this task's to mend.")
+        return decision
     decision.set(accepted=task.head)
+    if task.concerns:
+        decision.set(anchor=task.head, accepted_concerns=(*task.accepted_concerns, *task.concerns))
     decision.note("accept", f"A person accepted {task.head[:8]}.")
     return decision
 
@@ -111,7 +134,7 @@ def merge(task: Task, commit: str | None, current: bool, rules: Rules) -> Decisi
         why = task.waiting_on and f"it waits on {task.waiting_on}"
         cause = f"Task {task.id} is {task.status}, not ready to merge{why and ': '}{why}."
         raise DeliveryError(cause, f"See `delivery show {task.id}`.")
-    if commit not in (task.head, *task.same_work):
+    if not task.is_head(commit):
         fix = f"Look at `delivery diff {task.id}`, then merge again."
         raise DeliveryError(f"The branch of {task.id} has a new commit.", fix)
     decision = Decision(task)
@@ -127,6 +150,12 @@ def _require_active(task: Task) -> None:
         raise DeliveryError(f"Task {task.id} is {task.status}.", fix)
 
 
+def _blame(decision: Decision) -> None:
+    task = decision.task
+    decision.set(blamed=task.head, fix_base=task.fix_base or any(red.on_base for red in task.reds))
+    decision.set(pending=tuple(action for action in task.pending if action != Action.RERUN))
+
+
 def _correct(decision: Decision, message: str) -> None:
     decision.note("correction", message)
     decision.set(corrections=decision.task.corrections + 1)
@@ -134,9 +163,10 @@ def _correct(decision: Decision, message: str) -> None:
 
 def _drop_actions(decision: Decision) -> None:
     """Work that is about to change is neither published nor merged."""
-    kept = tuple(action for action in decision.task.pending if action not in (Action.PUBLISH, Action.MERGE))
+    stale = (Action.PUBLISH, Action.RERUN, Action.MERGE)
+    kept = tuple(action for action in decision.task.pending if action not in stale)
     decision.set(pending=kept, stuck_since=None)
 
 
 def _then(first: Decision, second: Decision) -> Decision:
-    return Decision(second.task, first.events + second.events)
+    return Decision(second.task, first.events + second.events, first.rest)

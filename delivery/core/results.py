@@ -16,7 +16,7 @@ def done(task: Task) -> Decision:
     if task.pending[0] == Action.ANSWER:
         decision.set(feedback=())
     elif task.pending[0] == Action.LAUNCH and task.running:
-        decision.wait("the agent" if task.running.job.needs_agent else "the check")
+        decision.wait(task.running.activity)
     return decision
 
 
@@ -29,6 +29,14 @@ def published(task: Task, number: int, url: str, now: float) -> Decision:
     decision.wait("the gates")
     if task.feedback:
         decision.do(Action.ANSWER)
+    return decision
+
+
+def rerun(task: Task, taken: bool, now: float) -> Decision:
+    decision = done(task)
+    decision.set(rerun_at=now if taken else 0)
+    if not taken:
+        decision.note("rerun_refused", "This forge can't run the check again for us.")
     return decision
 
 
@@ -69,6 +77,8 @@ def refused(task: Task, cause: str) -> Decision:
         decision.set(failure=Failure("push_rejected", cause), hold=Hold.REFUSED, due=Work(Job.RECHECK))
         decision.wait(f"you: {cause} Then `delivery retry {task.id}`.", person=True)
         return decision
+    if action == Action.RERUN:
+        decision.set(rerun_at=0)
     if action == Action.MERGE:
         decision.set(failure=Failure("merge_refused", cause), merge_refused=task.head)
     decision.note(f"{action}_refused", cause)

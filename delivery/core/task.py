@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from delivery.core.pulls import Comment
+from delivery.core.pulls import Comment, Verdict
 from delivery.core.states import State
 
 
@@ -15,6 +15,7 @@ class Action(StrEnum):
     PUBLISH = "publish"  # push the work, and open the pull request if there is none
     ANSWER = "answer"  # reply to the feedback, and ask for review again
     RERUN = "rerun"  # run the failed or cancelled checks again
+    CALL_OFF = "call_off"  # end the entrants that are still in the race
     MERGE = "merge"
     CLOSE_ISSUE = "close_issue"
     FORGET = "forget"  # delete the saved environment
@@ -27,10 +28,22 @@ class Job(StrEnum):
     RESUME = "resume"  # the agent goes on, in the worktree as it stands
     COLLECT = "collect"  # commit and check what a person left in the worktree
     RECHECK = "recheck"  # check the work so far in a clean worktree
+    REVIEW = "review"  # another conversation reads the work, and can change nothing
 
     @property
     def needs_agent(self) -> bool:
+        """Whether the task's own agent works in it, and so can be given a message."""
         return self in (Job.ATTEMPT, Job.RESUME)
+
+    @property
+    def uses_model(self) -> bool:
+        return self.needs_agent or self == Job.REVIEW
+
+
+@dataclass(frozen=True)
+class Choice:
+    driver: str
+    model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,14 @@ class Work:
     job: Job = Job.ATTEMPT
     with_base: bool = False  # bring in the base first
     free: bool = False  # an attempt that the agent's own work did not make necessary
+    checked: bool = False  # the task's `checked` is fresh, so the check need not run again
+    reviewer: Choice | None = None
+
+    @property
+    def activity(self) -> str:
+        if self.reviewer:
+            return f"the review by {self.reviewer.driver}"
+        return "the agent" if self.job.needs_agent else "the check"
 
 
 class Hold(StrEnum):
@@ -77,6 +98,31 @@ class Checked:
     failure: Failure | None = None
 
 
+@dataclass(frozen=True)
+class Red:
+    """One failed run of a hosted check, and what its log says of whose fault it is."""
+
+    name: str
+    run: str
+    signature: str = ""
+    tests: tuple[str, ...] = ()
+    not_ours: str = ""  # why no change to the code would mend it
+    suspicion: str = ""  # why it may pass if it runs again
+    on_base: bool = False  # the base failed this check in the same way
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What a driver, as an independent reviewer, made of one commit."""
+
+    reviewer: str
+    commit: str
+    verdict: Verdict | None  # None: it gave none that could be read
+    summary: str = ""
+    findings: tuple[Comment, ...] = ()
+    last_word: bool = True  # False: it has another try
+
+
 class Mark(StrEnum):
     PASS = "pass"
     WAIT = "wait"  # it may pass by itself
@@ -102,6 +148,12 @@ class Task:
     hold: Hold | None = None
     after: tuple[str, ...] = ()  # tasks that must merge first
     issue: int | None = None
+    fix_base: bool = False  # a failure that the base has too is this task's to mend
+
+    entrants: tuple[str, ...] = ()  # hidden tasks that each make the first attempt, side by side
+    racing: bool = False
+    winner: str | None = None  # the entrant whose work this task goes on from
+    entrant_of: str | None = None
 
     attempt_count: int = 0
     max_attempts: int = 3
@@ -109,6 +161,8 @@ class Task:
     corrections: int = 0  # how many redirects there have been
     failure: Failure | None = None
     setbacks: tuple[Setback, ...] = ()
+    heeded: int = 0  # the attempts made before a person's last word; repeats are counted from there
+    first_choice: Choice | None = None  # the driver that a fallback took over from
     stumbles: int = 0  # free repeats within this attempt
     cost_usd: float | None = None
 
@@ -121,6 +175,9 @@ class Task:
     work_commit: str | None = None  # the work so far, finished or not
     judged_commit: str | None = None  # the last finished work; an attempt must change something from it
     checked: Checked | None = None
+    anchor: str | None = None  # the work as it first failed, or was last accepted: retries are held to it
+    concerns: tuple[str, ...] = ()  # how the head asks less of the checks than the anchor does
+    accepted_concerns: tuple[str, ...] = ()
 
     pr_number: int | None = None
     pr_url: str | None = None
@@ -130,8 +187,16 @@ class Task:
     gates: tuple[Gate, ...] = ()
     ci_status: str | None = None
     known_checks: tuple[str, ...] = ()  # the checks that earlier heads had
-    reruns: tuple[str, ...] = ()  # runs of checks on this head that we asked to have repeated
+    reds: tuple[Red, ...] = ()  # the checks that have failed on this head
+    reruns: tuple[Red, ...] = ()  # runs of checks on this head that we asked to have repeated
+    rerun_at: float = 0  # when the forge took the last of those; 0 if it would not
+    excused: bool = False  # the head is red, but not by the agent's doing
+    blamed: str | None = None  # a commit whose red checks a person has handed to the agent all the same
+    opinions: tuple[Opinion, ...] = ()  # each reviewing driver's latest
     accepted: str | None = None  # the commit whose holds a person released
     merge_refused: str | None = None  # a commit that `auto_merge` does not try again
     heard: tuple[str, ...] = ()  # feedback that the agent has been given
     feedback: tuple[Comment, ...] = ()  # the part of it that is not answered yet
+
+    def is_head(self, commit: str | None) -> bool:
+        return commit is not None and commit in (self.head, *self.same_work)

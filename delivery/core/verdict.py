@@ -1,11 +1,11 @@
 """What follows from a pull request's gates."""
 
-from delivery.core import admission, feedback, gates
+from delivery.core import admission, feedback, gates, opinions, triage
 from delivery.core.decision import Decision
 from delivery.core.observation import Ending, Observation, Rules
 from delivery.core.pulls import CheckState
 from delivery.core.states import State, Trigger
-from delivery.core.task import Action, Failure, Gate, Job, Mark, Work
+from delivery.core.task import Action, Failure, Gate, Job, Mark, Red, Work
 
 _CI_STATUS = {Mark.PASS: "passed", Mark.FAIL: "failed", Mark.WAIT: "pending", Mark.PERSON: "pending"}
 
@@ -23,14 +23,20 @@ def judge(decision: Decision, seen: Observation, rules: Rules, now: float) -> No
     if seen.pull.head == seen.branch.tip:
         names = {*decision.task.known_checks, *(check.name for check in seen.pull.checks)}
         decision.set(known_checks=tuple(sorted(names)))
+        triage.remember(decision, case, seen.diagnosis)
+    if seen.branch.concerns and seen.branch.concerns != decision.task.concerns:
+        decision.note("weakened", " ".join(seen.branch.concerns))
+    decision.set(concerns=seen.branch.concerns, excused=False)
 
     if not _line_up_work(decision, case, found, seen):
         _settle(decision, case, found)
     news = feedback.unheard(decision.task, seen.pull, rules) if found["feedback"].mark == Mark.FAIL else ()
     if feedback.from_a_person(news, rules):
         decision.renew()
-    if admission.admit(decision, seen, rules, now) and news:
+    if admission.admit(decision, seen, rules, now) and news and _agent_runs(decision):
         task = decision.task
+        if feedback.from_a_person(news, rules):
+            decision.note("review", "The agent was given a person's feedback.")
         decision.set(heard=(*task.heard, *(item.id for item in news)), feedback=(*task.feedback, *news))
 
 
@@ -38,14 +44,23 @@ def new_head(decision: Decision, commit: str, now: float) -> None:
     """Nothing that was known of the old head holds for this one."""
     decision.move(Trigger.PENDING, f"Pull request #{decision.task.pr_number} is at {commit[:8]}.")
     if commit != decision.task.head:
-        decision.set(head=commit, head_since=now, reruns=())
+        decision.set(head=commit, head_since=now, reds=(), reruns=(), concerns=(), excused=False)
     decision.set(work_commit=commit, judged_commit=commit, gates=(), ci_status="pending")
+
+
+def _agent_runs(decision: Decision) -> bool:
+    return decision.task.running is not None and decision.task.running.job.needs_agent
 
 
 def _line_up_work(decision: Decision, case: gates.Case, found: dict[str, Gate], seen: Observation) -> bool:
     """Set the work that a failed gate calls for. False if none does."""
     task, conflicts = decision.task, bool(case.branch.conflicts)
-    if found["checks"].mark == Mark.FAIL:
+    red = found["checks"].mark == Mark.FAIL
+    excused = triage.failing(decision, case) if red and seen.diagnosis else []
+    reviewers = opinions.outstanding(task, case.pull, case.rules)
+    if excused:
+        decision.set(excused=True)
+    if red and not excused:
         local = task.checked.failure if task.checked and not case.rules.hosted else None
         failure = local or (seen.diagnosis.failure if seen.diagnosis else None)
         if failure is None:
@@ -61,6 +76,11 @@ def _line_up_work(decision: Decision, case: gates.Case, found: dict[str, Gate], 
         decision.fail(Trigger.FAIL, failure, Work(with_base=True, free=True))
     elif found["mergeable"].mark == Mark.FAIL:
         decision.queue(Work(Job.RECHECK, with_base=True), "The branch must be brought up to date.")
+    elif excused and seen.diagnosis:
+        decision.move(Trigger.RED, f"{found['checks'].reason}, and the work may not be the cause.")
+        triage.bide(decision, case, seen.diagnosis, excused)
+    elif found["checks"].mark == Mark.PASS and reviewers:  # a red commit is not worth a review
+        decision.queue(Work(Job.REVIEW, reviewer=reviewers[0]), f"Checks: {found['checks'].reason}.")
     elif found["checks"].mark == Mark.WAIT and not case.rules.hosted and case.pull.head == case.branch.tip:
         decision.queue(Work(Job.RECHECK), "The check has not run on this commit.")
     else:
@@ -84,9 +104,11 @@ def _settle(decision: Decision, case: gates.Case, found: dict[str, Gate]) -> Non
     person = all(gate.mark == Mark.PERSON for gate in closed)
     decision.wait("; ".join(dict.fromkeys(gate.reason for gate in closed)), person=person)
 
+    asked = {red.name for red in task.reruns}
     cancelled = gates.counted(case.pull.checks, CheckState.CANCELLED)
-    if cancelled and found["checks"].mark == Mark.PERSON and not task.reruns:
-        decision.set(reruns=tuple(check.run for check in cancelled))
+    fresh = [Red(check.name, check.run) for check in cancelled if check.name not in asked]
+    if fresh and found["checks"].mark == Mark.PERSON:
+        decision.set(reruns=(*task.reruns, *fresh))
         decision.do(Action.RERUN)
 
 

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from delivery.evidence.cleaning import decode, uncoloured
 from delivery.evidence.excerpt import blocks
-from delivery.evidence.infrastructure import infrastructure
+from delivery.evidence.infrastructure import infrastructure, suspicion
 from delivery.evidence.lines import Line, read_lines
 from delivery.evidence.names import failing_files, failing_tests
 from delivery.evidence.ranking import worth
@@ -15,6 +15,7 @@ from delivery.evidence.signals import Kind, bare
 from delivery.evidence.signature import signature, stable
 from delivery.evidence.steps import failed_steps
 
+BUDGET = 8192
 MOST_NAMES = 20
 
 
@@ -28,10 +29,12 @@ class Digest:
     """Equal for the same failure, whatever the budget. Empty when the log gives nothing to go on."""
     infrastructure: str = ""
     """Why the CI's machinery, and not the code, is clearly to blame; otherwise empty."""
+    suspicion: str = ""
+    """Why the failure may be chance; otherwise empty."""
 
 
 def digest(
-    log: BinaryIO, *, budget: int = 8192, green: BinaryIO | None = None, secrets: Collection[str] = ()
+    log: BinaryIO, *, budget: int = BUDGET, green: BinaryIO | None = None, secrets: Collection[str] = ()
 ) -> Digest:
     """Read `log` once, in bounded memory. The lines of `green`, a passing log of the job, are dropped."""
     lines = read_lines(log, secrets)
@@ -50,6 +53,7 @@ def digest(
         files=tuple(failing_files(failed, MOST_NAMES)),
         signature=signature(failed, tests),
         infrastructure=infrastructure(lines, failed, tests),
+        suspicion=suspicion(failed),
     )
 
 

@@ -1,4 +1,4 @@
-"""Failures of the CI's machinery, which no change to the code would mend."""
+"""Failures of the CI's machinery, which no change to the code would mend, and those that may be chance."""
 
 import re
 from collections.abc import Sequence
@@ -45,6 +45,21 @@ _AFTERMATH = re.compile(
     r"|mvn <|^\W*(?:npm )?err(?:or)?\W*$"
 )
 _NEAR_END = 40
+_CHANCE = {
+    "something timed out": (
+        r"timed? ?out (?:after|waiting|while|in|of)|timeout (?:of )?\d+ ?m?s? exceeded|exceeded (?:the )?timeout"
+        r"|timeout(?:error|exception|expired)\b|\btimeout >"
+        r"|deadline exceeded|(?:read|connect(?:ion)?|operation) timed out"
+        r"|\betimedout\b|exceeded the maximum execution time|no output has been received"
+    ),
+    "a connection was dropped": r"connection (?:reset|aborted)|\beconnreset\b|socket hang up|remotedisconnected",
+    "a port was taken": r"address already in use|\beaddrinuse\b",
+    "two things raced": r"deadlock (?:detected|found)|database is locked|stale ?element|text file busy|\bebusy\b",
+    "a process was lost": (
+        r"exit code (?:137|143)\b|oomkilled|(?:browser|page|target|worker '?\w*'?) (?:has been closed|crashed)"
+    ),
+    "it calls itself flaky": r"(?<![a-z])(?:flaky|intermittent)",
+}
 
 
 def infrastructure(lines: Sequence[Line], failed: Sequence[Line], tests: Sequence[str]) -> str:
@@ -65,6 +80,17 @@ def infrastructure(lines: Sequence[Line], failed: Sequence[Line], tests: Sequenc
                     return reason
         unrelated = unrelated or (line.kind in (Kind.VERDICT, Kind.ERROR) and not _AFTERMATH.search(text))
     return ""
+
+
+def suspicion(failed: Sequence[Line]) -> str:
+    """Why another run may pass, or nothing. It only ever costs a re-run, so it need not be certain."""
+    if any(_OWN_ERROR.match(line.text.removeprefix("E ")) for line in failed):
+        return ""
+    reports = [
+        line for line in failed if line.kind in (Kind.VERDICT, Kind.ERROR, Kind.MENTION) and not line.script
+    ]
+    text = "\n".join(line.text[:400] for line in reports[-10 * _NEAR_END :]).lower()
+    return next((reason for reason, pattern in _CHANCE.items() if re.search(pattern, text)), "")
 
 
 def _blames_code(line: Line) -> bool:

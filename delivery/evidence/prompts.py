@@ -11,6 +11,7 @@ from delivery.core.pulls import Comment
 from delivery.core.task import Failure
 
 _LONGEST_REMARK = 20_000
+_LONGEST_PATCH = 150_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Retry:
     log: str = ""  # where the agent can read the whole log
     feedback: Sequence[Comment] = ()
     conflicts: Sequence[Conflict] = ()
+    repeats: int = 0  # how many attempts in a row have ended in this failure
+    fix_base: bool = False
 
 
 def fill(name: str, **values: object) -> str:
@@ -78,6 +81,14 @@ def prompt(task: str, corrections: Sequence[str], retry: Retry | None, *, resume
     return "\n\n".join(parts)
 
 
+def review(task: str, corrections: Sequence[str], patch: str, file: str) -> str:
+    cut = "\n[The rest is cut.]" if len(patch) > _LONGEST_PATCH else ""
+    request = fenced("What was asked for", "\n\n".join([task, *corrections]))
+    return fill(
+        "review", request=request, change=fenced("The change", patch[:_LONGEST_PATCH] + cut), file=file
+    )
+
+
 def _retry_parts(retry: Retry) -> list[str]:
     parts = []
     if retry.past:
@@ -90,6 +101,13 @@ def _retry_parts(retry: Retry) -> list[str]:
         parts.append(fenced("What failed", f"{retry.failure.reason}\n\n{retry.failure.evidence}"))
     if retry.log:
         parts.append(f"The whole log is in {retry.log}")
+    if retry.repeats > 1:
+        parts.append(
+            f"The last {retry.repeats} attempts ended in the same failure, so their approach is wrong. "
+            "Reproduce the failure and find its cause before you edit."
+        )
+    if retry.failure and retry.fix_base:
+        parts.append("The base branch may fail in the same way. Mending that is part of this task.")
     if retry.feedback:
         parts.append("Address this feedback. Where it needs no change to the code, say why in your summary.")
         parts += [_remark(item) for item in retry.feedback]

@@ -43,7 +43,8 @@ def our_part(
     parts = ["---"]
     if concerns:
         parts.append(
-            "**Look at this before merging:**\n" + "\n".join(f"- {inert(line)}" for line in concerns)
+            "**A retry changed what the checks ask. Look at this before merging:**\n"
+            + "\n".join(f"- {inert(line)}" for line in concerns)
         )
     if commits:
         parts.append("Commits:\n" + "\n".join(f"- {inert(line)}" for line in commits))

@@ -19,6 +19,10 @@ from delivery.store.reader import Record
 def attach_command(repo: Path | None, task_id: str) -> list[str]:
     """The command that shows the task's session in this terminal."""
     context = context_of(repo, task_id)
+    if context.task.racing:
+        raise DeliveryError(
+            f"Task {task_id} is in a race.", f"Attach to {' or '.join(context.task.entrants)}."
+        )
     if not (context.row.tmux_session and context.session().exists()):
         fix = f"Read `delivery logs {task_id}`, or open its conversation with --take-over."
         raise DeliveryError(f"Task {task_id} is {context.task.status}, and has no session now.", fix)

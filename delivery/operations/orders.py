@@ -11,11 +11,11 @@ from delivery.core import names
 from delivery.core.errors import DeliveryError, UsageError
 from delivery.operations import texts
 
-_MOST_TASKS = 500
+_MOST_TASKS, _MOST_ENTRANTS = 500, 8
 _PLAN_KEYS: dict[str, type] = {
     **dict.fromkeys(("id", "prompt", "prompt_file", "driver", "model", "base"), str),
-    "after": list,
-    "draft": bool,
+    **dict.fromkeys(("after", "race"), list),
+    **dict.fromkeys(("draft", "fix_base"), bool),
     "issue": int,
     "pr": int,
 }
@@ -53,6 +53,8 @@ class NewTask:
     issue: int | None = None
     pr: int | None = None
     route: Route = field(default_factory=Route)
+    race: tuple[str, ...] = ()  # drivers that each make the first attempt
+    fix_base: bool = False
 
     def validate(self) -> None:
         self.route.validate()
@@ -62,6 +64,13 @@ class NewTask:
             raise UsageError("There is no prompt.", 'Say what to do: delivery spawn "fix the login test"')
         if self.pr and (self.from_here or self.base or self.draft):
             raise UsageError("--pr takes the pull request as it is, without --from-here, --base or --draft.")
+        if self.race and not 2 <= len(self.race) <= _MOST_ENTRANTS:
+            raise UsageError(
+                f"A race takes 2 to {_MOST_ENTRANTS} drivers.", "For example: --race codex,claude"
+            )
+        if self.race and (self.driver != "auto" or self.model or self.pr):
+            fix = "Set each entrant's model with driver_<name>_model."
+            raise UsageError("--race goes with none of --driver, --model and --pr.", fix)
         for name in (*self.after, *([] if self.task_id is None else [self.task_id])):
             names.require_safe(name)
         if self.model is not None and (not self.model.isprintable() or self.model[:1] in ("", "-")):
@@ -114,9 +123,14 @@ def _task(entry: dict[str, Any], place: str, folder: Path, defaults: NewTask) ->
         if key not in _PLAN_KEYS:
             raise DeliveryError(f"{place}: unknown key {key}.", f"The keys are {', '.join(_PLAN_KEYS)}.")
         if type(value) is not _PLAN_KEYS[key] or (
-            key == "after" and any(type(v) is not str for v in entry[key])
+            type(value) is list and any(type(v) is not str for v in value)
         ):
-            kind = {str: "quoted text", list: "a list of ids", bool: "true or false", int: "a number"}
+            kind = {
+                str: "quoted text",
+                list: "a list of quoted names",
+                bool: "true or false",
+                int: "a number",
+            }
             raise DeliveryError(f"{place}: {key} must be {kind[_PLAN_KEYS[key]]}.")
     sources = {"prompt", "prompt_file"} & entry.keys()
     if "id" not in entry or len(sources) > 1 or not (sources or {"issue", "pr"} & entry.keys()):
@@ -134,4 +148,6 @@ def _task(entry: dict[str, Any], place: str, folder: Path, defaults: NewTask) ->
         issue=entry.get("issue"),
         pr=entry.get("pr"),
         route=defaults.route,
+        race=tuple(entry.get("race", () if {"driver", "model", "pr"} & entry.keys() else defaults.race)),
+        fix_base=entry.get("fix_base", defaults.fix_base),
     )

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from delivery.core import names
 from delivery.core.errors import DeliveryError
 from delivery.core.pulls import PullRequest, PullState
+from delivery.core.task import Choice
 from delivery.evidence import prompts
 from delivery.forges.forge import Forge
 from delivery.forges.registry import connect
@@ -35,6 +36,7 @@ class Cleared:
     base_commit: str
     work_commit: str | None = None
     pull: PullRequest | None = None
+    entrants: dict[str, Choice] = field(default_factory=dict)  # by their ids
     notes: list[str] = field(default_factory=list)
 
 
@@ -56,21 +58,28 @@ class Preflight:
         self.site = origins.locate(self._git, settings)
         self.forge: Forge | None = None if self.site.forge == "local" else connect(self.site, env)
         self._origin = origins.Origin(where, self._git, self.site, self.forge)
+        for name in settings.fallback_drivers:  # better now than in the night, when it is needed
+            try:
+                self._choose(name, "")
+            except DeliveryError as error:
+                raise DeliveryError(f"In fallback_drivers: {error.cause}", error.fix) from None
         self._base = cache(self._origin.base)
         self._left_out = cache(self._find_left_out)
 
     def clear(self, asked: NewTask) -> Cleared:
         pull = self._adopt(asked.pr) if asked.pr else None
         prompt, title = self._prompt(asked, pull)
-        driver = self._settings.choose_driver(
-            asked.driver, asked.prompt or title, self._where.root, self._env
-        )
-        model = asked.model or self._settings.driver(driver).model or None
+        choices = [self._choose(name, asked.prompt or title) for name in asked.race or [asked.driver]]
+        driver, model = choices[0].driver, asked.model or choices[0].model
         task_id = asked.task_id or names.suggest(title, secrets.token_hex(2))
         branch = pull.base if pull else asked.base or self._default_branch
         if not pull:
             self._require_free(task_id, ask_remote=bool(asked.task_id))
         cleared = Cleared(asked, task_id, prompt, title, driver, model, branch, self._base(branch), pull=pull)
+        for number, choice in enumerate(choices if asked.race else (), 1):
+            name = names.entrant(task_id, choice.driver, number if choices.count(choice) > 1 else 0)
+            self._require_free(name, ask_remote=False)
+            cleared.entrants[name] = choice
         if pull:
             cleared.work_commit = self._origin.branches.tip(pull.branch)
         elif asked.from_here:
@@ -82,6 +91,10 @@ class Preflight:
             effect = "only the forge's CI checks the work" if self.forge else "nothing checks the work"
             cleared.notes.append(f"No check_command is set, so {effect}. {no_check_advice(self._where.root)}")
         return cleared
+
+    def _choose(self, name: str, prompt: str) -> Choice:
+        driver = self._settings.choose_driver(name, prompt, self._where.root, self._env)
+        return Choice(driver, self._settings.driver(driver).model or None)
 
     @cached_property
     def _default_branch(self) -> str:

@@ -18,7 +18,7 @@ from delivery.forges.registry import Site
 from delivery.operations.preflight import Cleared
 from delivery.runtime import environment
 from delivery.runtime.advance import advance, holding
-from delivery.runtime.context import Runtime
+from delivery.runtime.context import Context, Runtime
 from delivery.runtime.project import Project
 from delivery.runtime.settings import Settings
 from delivery.store.database import Transaction, timestamp
@@ -41,24 +41,32 @@ def record_and_start(
         for each in cleared:
             assert site
             if _is_new(store, each):
-                task = _task(each, settings)
-                store.save(
-                    _row(each, where, site, env), task, [Event("spawn", each.title, task.status, task.status)]
-                )
-                created[each.id] = each
+                for task in _tasks(each, settings):
+                    if task.entrant_of and store.task(task.id):
+                        raise DeliveryError(
+                            f"The race needs the id {task.id}, which is taken.", "Choose another id."
+                        )
+                    started = Event("spawn", each.title, task.status, task.status)
+                    store.save(_row(task.id, each, where, site, env), task, [started])
+                    created[task.id] = each
         for name in created:
             environment.keep(where.task_folder(name), with_token(env, settings.claude_oauth_token))
     for name in ids:
-        context = runtime.task(name)
-        if each_new := created.get(name):
-            context.fresh_base = each_new.base_commit
-            if each_new.work_commit:
-                history.keep(context.git, names.kept_ref(name, 0), each_new.work_commit)
-        with holding(context):
-            # For a task that was there, this only finishes what a `spawn` that was killed had begun.
-            if each_new or context.task.pending or context.task.status == State.QUEUED:
-                advance(context)
+        owner = runtime.task(name)
+        for context in (*map(runtime.task, owner.task.entrants), owner):
+            _start(context, created.get(context.id))
     return set(created)
+
+
+def _start(context: Context, new: Cleared | None) -> None:
+    if new:
+        context.fresh_base = new.base_commit
+        if new.work_commit:
+            history.keep(context.git, names.kept_ref(context.id, 0), new.work_commit)
+    with holding(context):
+        # For a task that was there, this only finishes what a `spawn` that was killed had begun.
+        if new or context.task.pending or context.task.status == State.QUEUED:
+            advance(context)
 
 
 def _is_new(store: Transaction, cleared: Cleared) -> bool:
@@ -77,6 +85,16 @@ def _is_new(store: Transaction, cleared: Cleared) -> bool:
     return True
 
 
+def _tasks(cleared: Cleared, settings: Settings) -> list[Task]:
+    """The task, after those that race for it."""
+    task = _task(cleared, settings)
+    entrants = [
+        replace(task, id=name, **asdict(choice), entrant_of=task.id, issue=None, max_attempts=1, budget=1)
+        for name, choice in cleared.entrants.items()
+    ]
+    return [*entrants, replace(task, entrants=tuple(cleared.entrants), racing=bool(entrants))]
+
+
 def _task(cleared: Cleared, settings: Settings) -> Task:
     asked, pull, work = cleared.asked, cleared.pull, cleared.work_commit
     task = Task(
@@ -86,6 +104,7 @@ def _task(cleared: Cleared, settings: Settings) -> Task:
         waiting_on="its start",
         after=asked.after,
         issue=asked.issue,
+        fix_base=asked.fix_base,
         max_attempts=settings.max_attempts,
         budget=settings.max_attempts,
         due=Work(),
@@ -98,16 +117,16 @@ def _task(cleared: Cleared, settings: Settings) -> Task:
     return replace(task, status=State.PR_CREATED, due=None) if pull and asked.prompt is None else task
 
 
-def _row(cleared: Cleared, where: Project, site: Site, env: Mapping[str, str]) -> TaskRow:
+def _row(name: str, cleared: Cleared, where: Project, site: Site, env: Mapping[str, str]) -> TaskRow:
     return TaskRow(
-        id=cleared.id,
+        id=name,
         status=State.QUEUED,
         title=cleared.title,
         prompt_text=cleared.prompt,
         repo_path=str(where.root),
         base_branch=cleared.base_branch,
         base_commit=cleared.base_commit,
-        branch=cleared.pull.branch if cleared.pull else names.pull_branch(cleared.id),
+        branch=cleared.pull.branch if cleared.pull else names.pull_branch(name),
         draft=cleared.asked.draft,
         site=json.dumps(asdict(site)),
         tmux_socket=tmux.socket_for(env, os.getuid()),

@@ -24,6 +24,7 @@ def records(where: Project, task_id: str | None = None, *, active_only: bool = F
     found = reader.tasks(where.database, task_id=task_id, active=active_only)
     if task_id is not None and not (task_id and found):
         raise no_such_task(task_id)
+    found = [record for record in found if task_id or not record["entrant_of"]]
     for record in found:
         if record["run"] and record["waiting_on"] in _STEPS.values():
             record["waiting_on"] = _activity(where, record) or record["waiting_on"]
@@ -46,9 +47,10 @@ def show(repo: Path | None, task_id: str) -> Record:
     from delivery.operations.notices import listed
 
     where = project.find(repo)
-    task = records(where, task_id)[0]
-    attempts, events = reader.attempts(where.database, task_id), reader.events(where.database, task_id)
-    return {**task, "attempts": attempts, "events": events, "notices": listed(where, task_id)}
+    events = reader.events(where.database, task_id)  # first, so that the task is at least as new
+    task, attempts = records(where, task_id)[0], reader.attempts(where.database, task_id)
+    race = [attempt for name in task["entrants"] for attempt in reader.attempts(where.database, name)]
+    return {**task, "race": race, "attempts": attempts, "events": events, "notices": listed(where, task_id)}
 
 
 def task_ids(repo: Path | None) -> list[str]:
@@ -67,7 +69,10 @@ def logs(
             raise DeliveryError(f"Task {task_id} has no attempt {attempt}.")
         last = not follow or is_at_rest(task) or (attempt or task["attempt_count"]) != task["attempt_count"]
         attempts = [
-            row for row in reader.attempts(where.database, task_id) if attempt in (None, row["attempt_no"])
+            row
+            for name in (*task["entrants"], task_id)
+            for row in reader.attempts(where.database, name)
+            if attempt in (None, row["attempt_no"])
         ]
         for name in [row["log_path"] for row in attempts if row["log_path"]] or filter(
             None, [task["log_path"]]

@@ -11,7 +11,7 @@ from delivery.core import names, requests
 from delivery.core.decision import Decision
 from delivery.core.errors import DeliveryError
 from delivery.core.pulls import Verdict
-from delivery.core.states import JUDGED
+from delivery.core.states import FINISHED, JUDGED
 from delivery.core.task import Hold, Task
 from delivery.forges.local import LocalForge
 from delivery.operations import reports, texts
@@ -59,6 +59,11 @@ def redirect(repo: Path | None, task_id: str, message: str) -> Record:
     with steering(context):
         _take_up_imported(context)
         ledger.apply(context, lambda task: requests.redirect(task, message))
+        for entrant in map(context.runtime.task, context.task.entrants):
+            with holding(entrant):
+                if entrant.task.status not in FINISHED:
+                    ledger.apply(entrant, lambda task: requests.redirect(task, message))
+                    advance(entrant)
     return record_of(context)
 
 
@@ -70,10 +75,15 @@ def kill(repo: Path | None, task_id: str) -> Killed:
     if context.row.tmux_session:
         with suppress(DeliveryError):
             context.session().kill()
-    task, git = context.task, context.git
-    number = task.attempt_count
-    refs = [names.attempt_branch(task_id, number), context.branch, names.kept_ref(task_id, number)]
-    return Killed(record_of(context), [ref for ref in refs if history.resolve(git, ref)])
+    kept = [
+        ref for each in (context, *map(context.runtime.task, context.task.entrants)) for ref in _refs(each)
+    ]
+    return Killed(record_of(context), [ref for ref in kept if history.resolve(context.git, ref)])
+
+
+def _refs(context: Context) -> list[str]:
+    number = context.task.attempt_count
+    return [names.attempt_branch(context.id, number), context.branch, names.kept_ref(context.id, number)]
 
 
 def retry(

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable
 
-from delivery.core import results
+from delivery.core import requests, results
 from delivery.core.errors import DeliveryError, UnavailableError
+from delivery.core.states import FINISHED
 from delivery.core.task import Action
 from delivery.forges.local import LocalForge
 from delivery.runtime import answering, environment, launching, ledger, publishing, stopping
@@ -19,6 +20,10 @@ def act(context: Context) -> bool:
         if action == Action.PUBLISH:
             number, url = publishing.publish(context)
             ledger.apply(context, lambda task: results.published(task, number, url, time.time()))
+            return True
+        if action == Action.RERUN:
+            taken = _rerun(context)
+            ledger.apply(context, lambda task: results.rerun(task, taken, time.time()))
             return True
         _ACTIONS[action](context)
     except OvertakenError:
@@ -38,11 +43,23 @@ def act(context: Context) -> bool:
     return True
 
 
-def _rerun(context: Context) -> None:
-    pull = context.seen.pull
-    for check in pull.checks if pull else ():
-        if check.run in context.task.reruns:
-            context.forge().rerun(check)
+def _rerun(context: Context) -> bool:
+    pull, asked = context.seen.pull, {red.run for red in context.task.reruns}
+    taken = [context.forge().rerun(check) for check in (pull.checks if pull else ()) if check.run in asked]
+    return all(taken)
+
+
+def _call_off(context: Context) -> None:
+    from delivery.runtime.advance import advance, holding  # which imports this module
+
+    why = f"Stopped, as the race for {context.id} is over."
+    for entrant in map(context.runtime.task, context.task.entrants):
+        with holding(entrant):
+            if entrant.task.status not in FINISHED:
+                ledger.apply(entrant, lambda task: requests.kill(task, why))
+            advance(entrant)
+        if entrant.task.running:
+            raise UnavailableError(f"{entrant.id} has not stopped yet.")
 
 
 def _merge(context: Context) -> None:
@@ -65,7 +82,7 @@ _ACTIONS: dict[Action, Callable[[Context], None]] = {
     Action.LAUNCH: launching.launch,
     Action.STOP: stopping.stop,
     Action.ANSWER: answering.answer,
-    Action.RERUN: _rerun,
+    Action.CALL_OFF: _call_off,
     Action.MERGE: _merge,
     Action.CLOSE_ISSUE: _close_issue,
     Action.FORGET: lambda context: environment.forget(context.folder),

@@ -9,7 +9,7 @@ from delivery.core import results
 from delivery.core.decide import decide
 from delivery.core.decision import Decision
 from delivery.core.observation import Observation, Rules
-from delivery.core.states import FINISHED, State
+from delivery.core.states import FINISHED, JUDGED, State
 from delivery.core.task import Action, Task
 from delivery.runtime import actions, ledger
 from delivery.runtime.context import Context, Seen
@@ -44,8 +44,10 @@ def advance(context: Context, look: Look | None = None, *, confirm: bool = False
             look = None
         if done[-1:] == [Action.LAUNCH] and context.task.running:
             return
+        was_running = context.task.running
         step(context, look, confirm=confirm)
-        if not context.task.pending:
+        # A review leaves nothing to do, but for the gates to be looked at again.
+        if not (context.task.pending or (was_running and context.task.status in JUDGED)):
             return
 
 
@@ -70,4 +72,7 @@ def step(context: Context, look: Look | None = None, *, confirm: bool = False) -
 def _with_neighbours(seen: Observation, task: Task, store: Transaction) -> Observation:
     """Read in the deciding transaction, so that two tasks can't both take the last slot."""
     others = {name: State(row.status) for name in task.after if (row := store.task(name))}
-    return replace(seen, busy=store.busy(but=task.id), others=others, resting=store.rests())
+    entrants = store.entrants(task) if task.racing else ()
+    return replace(
+        seen, busy=store.busy(but=task.id), others=others, entrants=entrants, resting=store.rests()
+    )

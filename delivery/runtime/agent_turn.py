@@ -1,7 +1,8 @@
 """The agent's part of a run."""
 
 import re
-from dataclasses import asdict, dataclass
+from collections import deque
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from delivery.agents import events, registry
@@ -24,11 +25,16 @@ _ASKING = re.compile(
 )
 
 
+class _OverBudgetError(Exception):
+    pass
+
+
 @dataclass
 class Said(Heard):
     """What came of the turn. Only git says whether the work is done."""
 
     trouble: Outcome | None = None  # set if the agent did not get to finish
+    texts: deque[str] = field(default_factory=lambda: deque(maxlen=1000))  # a verdict may take many lines
 
     @property
     def marked_question(self) -> str:
@@ -43,7 +49,8 @@ class Said(Heard):
 
 def take_turn(steps: Steps, prompt: str, instructions: str) -> Said:
     order = steps.order
-    steps.begin("agent", f"Attempt {order.attempt} of {order.task_id}: {order.driver} is at work")
+    step, doing = ("review", "reviews it") if order.review else ("agent", "is at work")
+    steps.begin(step, f"Attempt {order.attempt} of {order.task_id}: {order.driver} {doing}")
     steps.report.conversation, steps.report.counters = order.conversation, dict(order.counters)
     said = _run(steps, prompt, instructions, order.conversation)
     if said.error and said.error.fault == Fault.RESUME:
@@ -66,6 +73,8 @@ def _run(steps: Steps, prompt: str, instructions: str, conversation: str | None)
         order.model,
         order.reasoning,
         conversation,
+        read_only=order.review,
+        confined=worktree.access.enabled,
     )
     launch, reader, before = driver.launch(turn), driver.reader(), dict(steps.report.counters)
     argv = [_located(launch.argv[0], worktree.path, Path(order.root)), *launch.argv[1:]]
@@ -85,11 +94,13 @@ def _run(steps: Steps, prompt: str, instructions: str, conversation: str | None)
             run,
             reader,
             on_raw=steps.transcript.raw,
-            on_event=lambda event: _record(steps, event, before),
+            on_event=lambda event: _record(steps, said, event, before),
             clean=steps.transcript.clean,
         )
     except OverdueError as overdue:
         said.trouble = _overdue(steps, said, overdue)
+    except _OverBudgetError:
+        said.trouble = Outcome(Ending.OVER_BUDGET, "The agent was stopped at max_cost_usd.")
     if said.error and not said.trouble:
         said.trouble = _failed(steps, said.error, driver.login_hint)
     return said
@@ -100,13 +111,19 @@ def _located(program: str, worktree: Path, root: Path) -> str:
     return str(root / program) if "/" in program and not (worktree / program).exists() else program
 
 
-def _record(steps: Steps, event: events.Event, before: dict[str, float]) -> None:
+def _record(steps: Steps, said: Said, event: events.Event, before: dict[str, float]) -> None:
     report = steps.report
     steps.transcript.event(event)
     match event:
         case events.Started(conversation):
             report.conversation = conversation
             steps.files.write(report)
+        case events.Text(text) if steps.order.review:
+            said.texts.append(steps.transcript.clean(text))
+        # Only once it goes on working: a turn that has ended is paid for, and worth having.
+        case events.ToolCall() if steps.order.cost_left is not None:
+            if report.usage.get("cost_usd", 0) >= steps.order.cost_left:
+                raise _OverBudgetError
         case events.Usage():
             totals = {name: value for name, value in asdict(event).items() if isinstance(value, int | float)}
             report.counters |= {name: totals[name] for name in event.cumulative if name in totals}

@@ -1,6 +1,6 @@
 """Telling reviewers what came of their feedback."""
 
-from delivery.core import feedback
+from delivery.core import feedback, opinions
 from delivery.core.pulls import Comment
 from delivery.evidence import proposal
 from delivery.runtime.context import Context
@@ -15,7 +15,7 @@ def answer(context: Context) -> None:
     said = "\n".join(comment.body for comment in pull.comments if feedback.is_ours(comment))
     threads: dict[str, list[Comment]] = {}
     for item in task.feedback:
-        if proposal.reply_mark(item.id) not in said:
+        if proposal.reply_mark(item.id) not in said and not opinions.is_finding(item):
             threads.setdefault(item.thread, []).append(item)
     report = context.report()
     with context.database.transaction() as store:

@@ -2,14 +2,16 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from delivery.core import names
+from delivery.core import escalation, names
 from delivery.core.task import Job
 from delivery.evidence import prompts
 from delivery.evidence.prompts import Conflict, Past, Retry
 from delivery.runtime.context import Context
 from delivery.store.tables import AttemptRow
+from delivery.workspace import history
 from delivery.workspace.worktree import Worktree
 
 _LONGEST_SUMMARY = 600
@@ -38,11 +40,21 @@ def prompt_for(
             _share(failure.log, worktree) if failure else "",
             task.feedback,
             conflicts,
+            escalation.repeats(replace(task, attempt_count=task.attempt_count - 1)),
+            task.fix_base,
         )
     resumed = (
         task.running is not None and task.running.job == Job.RESUME and attempts[-1].ended_at is not None
     )
     return prompts.prompt(context.row.prompt_text or "", corrections, retry, resumed=resumed)
+
+
+def review_for(context: Context, worktree: Worktree, corrections: Sequence[str]) -> str:
+    """The reviewer is told what was asked and what changed, and nothing of what the author said."""
+    patch = context.masked(history.patch(context.git, worktree.fork, worktree.opened_at))
+    file = worktree.scratch / "change.diff"  # the worktree is new, so no agent has left a link here
+    file.write_bytes(content := patch.encode(errors="replace"))
+    return prompts.review(context.row.prompt_text or "", corrections, content.decode(), str(file))
 
 
 def subject_for(context: Context, corrections: Sequence[str], conflicts: Sequence[Conflict]) -> str:

@@ -31,6 +31,8 @@ class Step:
 
 
 def plan(context: Context) -> Iterator[Step]:
+    for name in context.task.entrants:
+        yield from plan(context.runtime.task(name))
     git, checked_out = context.git, user_checkout.worktrees(context.git)
     with context.database.transaction() as store:
         attempts = [attempt for attempt in store.attempts(context.id) if attempt.worktree_path]

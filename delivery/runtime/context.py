@@ -5,12 +5,12 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from delivery.core.errors import UnavailableError, no_such_task
 from delivery.core.observation import Branch, Rules
-from delivery.core.pulls import PullRequest
+from delivery.core.pulls import Check, PullRequest
 from delivery.core.task import Task
 from delivery.evidence.masking import mask, secret_values
 from delivery.forges.forge import Forge
@@ -19,6 +19,7 @@ from delivery.forges.registry import Site, connect
 from delivery.forges.tokens import TOKEN_VARIABLES
 from delivery.runtime import environment, origins, settings_sources
 from delivery.runtime.project import Project
+from delivery.runtime.rules import rules_from
 from delivery.runtime.run_files import Report, RunFiles
 from delivery.runtime.settings import Settings
 from delivery.store.database import Database, codec, task_of
@@ -41,6 +42,7 @@ class Runtime:
         self.database = database or Database(project.database)
         self._forges: dict[object, Forge] = {}
         self._settings: dict[object, Settings] = {}
+        self.checks: dict[str, tuple[Check, ...]] = {}  # by commit: many tasks share a base
 
     def task(self, task_id: str) -> "Context":
         return Context(self, task_id)
@@ -113,18 +115,8 @@ class Context:
 
     @property
     def rules(self) -> Rules:
-        settings = self.settings
-        return Rules(
-            hosted=self.site.forge != "local",
-            check_command=settings.check_command,
-            max_concurrent=settings.max_concurrent,
-            ci_grace_seconds=settings.ci_grace_seconds,
-            ci_timeout_seconds=settings.ci_timeout_minutes * 60,
-            required_reviews=settings.required_reviews,
-            trusted_bots=settings.trusted_bots,
-            require_screenshot=settings.require_screenshot,
-            auto_merge=settings.auto_merge,
-        )
+        rules = rules_from(self.settings, self.project.root, self.env, hosted=self.site.forge != "local")
+        return replace(rules, fallbacks=()) if self.task.entrant_of else rules
 
     @property
     def seen(self) -> Seen:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from delivery.core import names
-from delivery.core.task import Job
+from delivery.core.task import Choice, Job
 from delivery.evidence.prompts import Conflict
 from delivery.runtime import briefing, environment, places, publishing
 from delivery.runtime.context import Context
@@ -104,12 +104,16 @@ def _order(context: Context, worktree: Worktree, conflicts: list[Conflict]) -> O
         attempts, corrections = store.attempts(task.id), store.corrections(task.id)
         talked = store.last_conversation(task.id, task.driver)
     prompt = None
-    if task.running.job.needs_agent:
+    reviewer = task.running.reviewer
+    if reviewer:
+        prompt, talked = briefing.review_for(context, worktree, corrections), None
+    elif task.running.job.needs_agent:
         prompt = briefing.prompt_for(context, worktree, attempts, corrections, conflicts)
         with context.database.transaction() as store:
             attempts[-1].prompt_snapshot = prompt
             store.add(attempts[-1])
-    driver = settings.driver(task.driver)
+    choice = reviewer or Choice(task.driver, task.model)
+    driver = settings.driver(choice.driver)
     hosted = context.site.forge != "local"
     return Order(
         root=str(context.project.root),
@@ -117,9 +121,9 @@ def _order(context: Context, worktree: Worktree, conflicts: list[Conflict]) -> O
         attempt=task.attempt_count,
         worktree=worktree.location,
         log=context.row.log_path or "",
-        driver=task.driver,
+        driver=choice.driver,
         driver_command=driver.command,
-        model=task.model,
+        model=choice.model,
         reasoning=driver.reasoning or None,
         conversation=talked.conversation if talked else None,
         counters=json.loads(talked.counters or "{}") if talked else {},
@@ -135,4 +139,7 @@ def _order(context: Context, worktree: Worktree, conflicts: list[Conflict]) -> O
         stall_seconds=settings.stall_minutes * 60,
         template=publishing.template(context, worktree.fork)[0] if hosted and not task.pr_number else "",
         screenshots=settings.require_screenshot,
+        review=reviewer is not None,
+        cost_left=settings.max_cost_usd - (task.cost_usd or 0) if settings.max_cost_usd else None,
+        checked=task.checked.commit if task.checked and task.running.checked else None,
     )

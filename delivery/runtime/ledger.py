@@ -34,6 +34,8 @@ def commit(
             store.save(row, after, decision.events)
         if decision.rest:
             store.rest(*decision.rest)
+        for red in decision.flakes:
+            store.remember_flake(red)
         if is_heard:
             announced = announcing.enqueue(context, store, row, before, decision)
     context.row, context.task = row, after
@@ -47,6 +49,8 @@ def apply(context: Context, change: Callable[[Task], Decision]) -> Decision:
 
 
 def _is_heard(context: Context) -> bool:
+    if context.task.entrant_of:
+        return False
     try:
         # openclaw-swarm-core's tasks, which have no site, may have a target that nobody asked for.
         return context.settings.notifies(context.row.notify_target if context.row.site else None)
@@ -67,6 +71,11 @@ def _open_attempt(context: Context, store: Transaction, row: TaskRow, task: Task
         row.tmux_session,
         row.log_path,
     )
+    if number == 1 and task.winner and (winner := store.task(task.winner)):
+        row.base_commit = winner.base_commit
+        for theirs in store.attempts(task.winner):
+            attempt.conversation, attempt.counters = theirs.conversation, theirs.counters
+            attempt.summary = theirs.summary
     store.add(attempt)
 
 
@@ -77,8 +86,9 @@ def _update_attempt(context: Context, store: Transaction, before: Task, after: T
         return
     attempt = attempts[-1]
     if ended and (report := context.report()) and report.outcome:
-        attempt.ended_at, attempt.end_commit = timestamp(), report.outcome.commit or attempt.end_commit
-        attempt.reason = report.outcome.reason
+        if not (before.running and before.running.reviewer):
+            attempt.ended_at, attempt.end_commit = timestamp(), report.outcome.commit or attempt.end_commit
+            attempt.reason = report.outcome.reason
         if before.running and before.running.job.needs_agent:
             attempt.driver, attempt.model, attempt.exit_code = before.driver, before.model, report.exit_code
             attempt.conversation, attempt.counters = report.conversation, json.dumps(report.counters)
@@ -88,5 +98,5 @@ def _update_attempt(context: Context, store: Transaction, before: Task, after: T
     setback = next((past for past in after.setbacks if past.attempt == attempt.attempt_no), None)
     if setback and setback not in before.setbacks:
         attempt.reason = setback.reason
-    elif after.failure and after.failure.code == "killed" and before.running:
+    elif after.failure and (after.failure.code == "killed" or after.entrant_of) and before.running:
         attempt.reason = after.failure.reason

@@ -8,7 +8,7 @@ from delivery.core.errors import DeliveryError, UnavailableError
 from delivery.core.observation import Branch, Observation
 from delivery.core.pulls import CheckState, PullRequest, PullState
 from delivery.core.states import FINISHED, JUDGED
-from delivery.runtime import diagnosis
+from delivery.runtime import honesty
 from delivery.runtime.context import Context
 from delivery.workspace import history
 from delivery.workspace.files import is_locked
@@ -38,7 +38,9 @@ def observe(context: Context, look: Look | None = None, *, confirm: bool = False
         branch = _branch(context, pull, confirm=confirm)
         seen = replace(seen, branch=branch)
         if branch.tip == pull.head and (failed := gates.counted(pull.checks, CheckState.FAILED)):
-            seen = replace(seen, diagnosis=diagnosis.diagnose(context, branch, failed))
+            from delivery.runtime.diagnosis import diagnose  # the digest's patterns are slow to compile
+
+            seen = replace(seen, diagnosis=diagnose(context, branch, failed))
     except DeliveryError as error:
         seen = replace(seen, trouble=context.respect(error))
     return seen
@@ -81,21 +83,23 @@ def _branch(context: Context, pull: PullRequest, *, confirm: bool) -> Branch:
         tip = context.origin().branches.tip(pull.branch)
     if tip is None:
         raise UnavailableError(f"The branch {pull.branch} is gone, but its pull request is still open.")
-    if known and (known.tip, known.base) == (tip, pull.base_head):
+    if known and (known.tip, known.base, known.anchor) == (tip, pull.base_head, context.task.anchor):
         return known
     base = history.resolve(git, pull.base_head) or context.origin().merge_target(pull.base)
     if base is None:
         raise UnavailableError(f"The base branch {pull.base} is gone.")
     current = history.contains(git, tip, base)
-    changed = history.changed_paths(git, history.fork_point(git, tip, base, context.row.base_commit), tip)
+    fork = history.fork_point(git, tip, base, context.row.base_commit)
     return Branch(
         tip,
         base,
         ahead=not history.contains(git, base, tip),
         current=current,
         conflicts=() if current else history.try_merge(git, tip, base).conflicts,
-        ui_change=gates.is_ui_change(changed),
+        ui_change=gates.is_ui_change(history.changed_paths(git, fork, tip)),
         expects_ci=context.rules.hosted and (bool(pull.checks) or _has_ci(context, tip, base)),
+        anchor=context.task.anchor,
+        concerns=honesty.concerns(context, tip, fork),
     )
 
 

@@ -8,7 +8,7 @@ from delivery.core.errors import DeliveryError
 from delivery.core.pulls import PullRequest
 from delivery.evidence import proposal
 from delivery.forges.forge import Proposal
-from delivery.runtime import screenshots
+from delivery.runtime import honesty, screenshots
 from delivery.runtime.context import Context
 from delivery.workspace import history
 from delivery.workspace.files import write_private
@@ -95,6 +95,8 @@ def _description(context: Context) -> str:
     with context.database.transaction() as store:
         summaries = [attempt.summary for attempt in store.attempts(context.id) if attempt.summary]
     report = context.report()
+    if context.task.winner and not (report and report.description):
+        report = context.runtime.task(context.task.winner).report()
     text = proposal.description(
         written=report.description if report else "",
         summary="\n\n".join(dict.fromkeys(summaries)),
@@ -112,14 +114,22 @@ def _our_part(context: Context, images: list[tuple[str, str]]) -> str:
     else:
         check = "none was run before the push, as no `check_command` is set."
     commits = [context.masked(subject) for subject in _commits(context)]
+    concerns = (*task.accepted_concerns, *honesty.concerns(context, task.work_commit or "", _fork(context)))
     return proposal.our_part(
-        task.id, commits=commits, check=context.masked(check), images=images, issue=task.issue
+        task.id,
+        commits=commits,
+        check=context.masked(check),
+        images=images,
+        issue=task.issue,
+        concerns=concerns,
     )
 
 
 def _images(context: Context, number: int) -> list[tuple[str, str]]:
     """Names and URLs of the agent's screenshots, unless the UI has changed again since they were taken."""
     folder, git, commit = screenshots.latest(context.folder), context.git, context.task.work_commit or ""
+    if folder is None and context.task.winner:
+        folder = screenshots.latest(context.project.task_folder(context.task.winner))
     if folder is None:
         return []
     ours = set(history.changed_paths(git, _fork(context), commit))

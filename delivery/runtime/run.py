@@ -27,6 +27,10 @@ def perform(steps: Steps, ports: range) -> Outcome:
         return Outcome(
             Ending.CONFLICT, f"New commits conflict with the work in {', '.join(order.conflicts)}."
         )
+    if order.review:
+        return _review(steps)
+    if order.checked == worktree.opened_at:
+        return Outcome(Ending.DONE, "The work was taken over.", commit=order.checked, finished=True)
     broken = _set_up(steps)
     if broken and worktree.opened_at == worktree.fork:  # no work of ours is here to have broken it
         fix = f"Correct setup_command, then `delivery retry {order.task_id}`."
@@ -49,6 +53,17 @@ def perform(steps: Steps, ports: range) -> Outcome:
     assert outcome.commit
     failure = _set_up(steps) or _check(steps)
     return replace(outcome, checked=Checked(outcome.commit, order.check_command, failure))
+
+
+def _review(steps: Steps) -> Outcome:
+    from delivery.evidence.reviews import opinion_in
+
+    assert steps.order.prompt
+    said = take_turn(steps, steps.order.prompt, "")
+    if said.trouble:
+        return replace(said.trouble, question="")
+    opinion = opinion_in(said.result or "\n".join(said.texts), steps.order.driver, steps.worktree.opened_at)
+    return Outcome(Ending.DONE, "The review has ended.", opinion=opinion)
 
 
 def _git(steps: Steps) -> "Git":

@@ -38,6 +38,9 @@ class Order:
     stall_seconds: float
     template: str
     screenshots: bool
+    review: bool = False  # the agent only reads, and gives a verdict
+    cost_left: float | None = None
+    checked: str | None = None  # a commit whose check has just run in another worktree
 
 
 @dataclass

@@ -120,11 +120,15 @@ class Settings:
     base_branch: str = _key("", str, "The branch to merge into; by default the repository's default branch")
     worktree_base: str = _key("", str, "Where worktrees go; by default `~/code-worktrees/<repo>`", trust=True)
     default_driver: str = _key("codex", str, "The first choice of `auto`")
+    fallback_drivers: tuple[str, ...] = _key(
+        (), names, "Who takes over from a stuck or resting driver", trust=True
+    )
 
     setup_command: str = _key("", command, "Shell command run in each new worktree, before the agent")
     check_command: str = _key("", command, "Shell command run on each commit; the local forge's CI")
     run_hooks: bool = _key(True, flag, "Run the repository's pre-commit and commit-msg hooks, in the sandbox")
     max_attempts: int = _key(3, count, "Attempts before a task is abandoned; a person's new word renews them")
+    max_cost_usd: float = _key(0.0, amount, "What one task may cost, where its agent says; 0 is no limit")
     max_concurrent: int = _key(4, count, "Agents at work at once; other tasks stay queued")
     attempt_timeout_minutes: float = _key(60.0, span, "The limit for each of set-up, agent, hook and check")
     stall_minutes: float = _key(15.0, span, "How long an agent may go without output or a changed file")
@@ -135,7 +139,9 @@ class Settings:
         120.0, amount, 'How long no checks at all means "not yet" on a hosted forge'
     )
     ci_timeout_minutes: float = _key(60.0, span, "How long checks may be pending before a person is asked")
-    required_reviews: tuple[str, ...] = _key((), names, "Who must approve the head commit", trust=True)
+    required_reviews: tuple[str, ...] = _key(
+        (), names, "People, bots or drivers that must approve", trust=True
+    )
     trusted_bots: tuple[str, ...] = _key((), names, "Bots whose comments may steer the agent", trust=True)
     require_screenshot: bool = _key(True, flag, "Hold a UI change until its pull request has an image")
     auto_merge: bool = _key(False, flag, "Merge a task as soon as it is ready", trust=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from delivery.core.observation import Ending
 from delivery.core.task import Failure
-from delivery.runtime.failure_logs import explain
+from delivery.runtime.failure_logs import examine, explain
 from delivery.runtime.run_files import Order, Report, RunFiles
 from delivery.runtime.transcript import Transcript
 from delivery.workspace import processes
@@ -90,6 +90,7 @@ class Steps:
             agent=agent or AgentFiles(),
             also_write=also_write,
             user_command=words,
+            read_only=order.review,
         ) as command:
             return processes.supervise(
                 command,
@@ -127,7 +128,8 @@ class Steps:
                 return None
             output.seek(0)
             log = self.files.folder / f"{name}.log"
-            return explain(f"{name.replace('-', '')}_failed", reason, output, log, self.transcript.secrets)
+            found = examine(output, log, self.transcript.secrets)
+            return explain(f"{name.replace('-', '')}_failed", reason, found, log)
 
     def _heartbeat(self, now: float) -> None:
         if now - self._beat > _HEARTBEAT_SECONDS:

@@ -1,6 +1,7 @@
 """Transactions, and the queries that the runtime makes in them."""
 
 import json
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -13,16 +14,17 @@ from sqlmodel import Session, col, func, select
 
 from delivery.core.decision import Event
 from delivery.core.states import FINISHED, State
-from delivery.core.task import Task
+from delivery.core.task import Red, Task
 from delivery.store import schema
 from delivery.store.engine import open_engine
-from delivery.store.tables import AttemptRow, EventRow, RestRow, TaskRow
+from delivery.store.tables import AttemptRow, EventRow, FlakeRow, RestRow, TaskRow
 
 # The fields of Task that have columns of their own.
 _COLUMNS = (
     *("id", "status", "driver", "model", "attempt_count", "max_attempts"),
     *("ci_status", "pr_number", "pr_url", "waiting_on", "needs_person"),
 )
+_FLAKE_SECONDS = 30 * 86400
 
 
 def timestamp() -> str:
@@ -85,6 +87,20 @@ class Transaction(Session):
             EventRow.task_id == task_id, EventRow.event_type == "correction"
         )
         return [message or "" for message in self.exec(query.order_by(col(EventRow.id)))]
+
+    def entrants(self, task: Task) -> tuple[Task, ...]:
+        """In the order in which they last changed."""
+        latest = select(func.max(EventRow.id)).where(EventRow.task_id == TaskRow.id).scalar_subquery()
+        query = select(TaskRow).where(col(TaskRow.id).in_(task.entrants)).order_by(latest)
+        return tuple(map(task_of, self.exec(query)))
+
+    def flakes(self) -> set[str]:
+        """The signatures and tests that have lately failed by chance."""
+        return set(self.exec(select(FlakeRow.name).where(FlakeRow.seen_at > time.time() - _FLAKE_SECONDS)))
+
+    def remember_flake(self, red: Red) -> None:
+        for name in filter(None, (red.signature, *red.tests)):
+            self.merge(FlakeRow(name=name, seen_at=time.time()))
 
     def rests(self) -> dict[str, float]:
         return {row.name: row.until for row in self.exec(select(RestRow))}

@@ -102,6 +102,15 @@ class RestRow(SQLModel, table=True):
     until: float
 
 
+class FlakeRow(SQLModel, table=True):
+    """A failure's signature, or a test, that was red and then green on one commit."""
+
+    __tablename__ = "flakes"
+
+    name: str = Field(primary_key=True)
+    seen_at: float
+
+
 class LocalPullRow(SQLModel, table=True):
     __tablename__ = "local_pulls"
 

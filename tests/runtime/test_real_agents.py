@@ -6,20 +6,11 @@ from pathlib import Path
 import pytest
 
 from delivery.agents.registry import BUILT_IN
-from tests.support import real_agents
-from tests.support.model_server import BadKey, ModelServer, Say, Shell, UnknownModel, steps
+from tests.support.model_server import BadKey, Say, Shell, UnknownModel, steps
 from tests.support.user import COMMAND, eventually
 
 pytestmark = [pytest.mark.agents, pytest.mark.slow]
 each_agent = pytest.mark.parametrize("driver", BUILT_IN)
-
-
-@pytest.fixture
-def model(user, driver):
-    with ModelServer(steps(Say("Nothing to do."))) as server:
-        user.env |= real_agents.configure(driver, user.home, server.url).env
-        user.configure(default_driver=driver, **{f"driver_{driver.replace('-', '_')}_enabled": True})
-        yield server
 
 
 @each_agent

@@ -29,6 +29,7 @@ _TABLES = {
         id INTEGER NOT NULL PRIMARY KEY, task_id VARCHAR, event_type VARCHAR, old_status VARCHAR,
         new_status VARCHAR, message VARCHAR, payload VARCHAR, created_at VARCHAR""",
     "rests": "name VARCHAR NOT NULL PRIMARY KEY, until FLOAT NOT NULL",
+    "flakes": "name VARCHAR NOT NULL PRIMARY KEY, seen_at FLOAT NOT NULL",
     "local_pulls": """
         number INTEGER NOT NULL PRIMARY KEY, branch VARCHAR NOT NULL UNIQUE, base VARCHAR NOT NULL,
         title VARCHAR NOT NULL, body VARCHAR NOT NULL, notes VARCHAR NOT NULL""",
@@ -99,6 +100,10 @@ def _create_status_view() -> None:
             iif(json_extract(t.machine, '$.running') IS NULL, NULL, json_extract(t.machine, '$.run')) AS run,
             coalesce(json_extract(t.machine, '$.gates'), '[]') AS gates,
             coalesce(json_extract(t.machine, '$.after'), '[]') AS "after",
+            coalesce(json_extract(t.machine, '$.concerns'), '[]') AS concerns,
+            coalesce(json_extract(t.machine, '$.opinions'), '[]') AS reviews,
+            coalesce(json_extract(t.machine, '$.entrants'), '[]') AS entrants,
+            json_extract(t.machine, '$.entrant_of') AS entrant_of,
             t.rowid AS position
         FROM tasks t LEFT JOIN task_checks c ON c.task_id = t.id""")
 
