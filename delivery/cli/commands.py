@@ -17,7 +17,7 @@ COMMANDS = {
     "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking")
     | {"stats": "counting"},
     "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering"),
-    "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended"},
+    "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended", "schedule": "unattended"},
     "Connect": dict.fromkeys(("install", "mcp"), "hosting"),
 }
 

@@ -113,6 +113,7 @@ def _environment(folder: Path) -> dict[str, str]:
         "run_hooks": "false",
         "auto_merge": "false",
         "auto_monitor": "false",
+        "notify_enabled": "false",
     }
     places = {"XDG_CACHE_HOME": str(folder / "cache")}
     return {**places, **{f"DELIVERY_{key.upper()}": value for key, value in settings.items()}}
