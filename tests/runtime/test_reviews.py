@@ -1,6 +1,7 @@
 """A driver as an independent reviewer."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -32,10 +33,8 @@ def test_findings_gate_the_commit_and_feed_the_retry(user):
     task = user.deliver()
     assert (task["attempt_count"], user.states().count("ready_to_merge")) == (3, 1)
     assert all(part in user.prompts()[2] for part in ("It is off by one.", "work.txt, line 1"))
-    asked = sorted(path.read_text() for path in user.notes.glob("critic.*"))
-    assert ["+2\n" in asked[0], "+3\n" in asked[1], len(asked)] == [True, True, 2], (
-        "a red commit has no review"
-    )
+    asked = [path.read_text() for path in user.notes.glob("critic.*")]
+    assert sorted(re.findall(r"(?m)^\+\d$", "".join(asked))) == ["+2", "+3"], "a red commit has no review"
     assert "Trust me" not in "".join(asked)
     assert user.files("swarm/t") == ["README.md", "work.txt"]
     assert f"approved ({task['head_commit'][:8]}): Sound." in user.run("show", "t").stdout
