@@ -1,7 +1,6 @@
 """Commands for chat and for other agents."""
 
 import gc
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -68,10 +67,10 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve the tools to an MCP client, on standard input and output."""
-    from delivery.operations.tools import table
+    from delivery.operations.tools import environment, table
 
     gc.enable()
-    os.environ["PATH"] = os.pathsep.join(filter(None, (os.environ.get("PATH") or os.defpath, path)))
+    environment.settle(path)
     if call is None:
         from delivery.mcp import server
 

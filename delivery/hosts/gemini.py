@@ -21,4 +21,4 @@ class Gemini:
         return [*skills(own / "skills"), entry]
 
     def advice(self, offer: Offer) -> list[str]:
-        return []
+        return ["Gemini starts MCP servers only in folders that you have told it to trust."]

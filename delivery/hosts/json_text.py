@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import json5
@@ -27,6 +28,7 @@ class _Container(NamedTuple):
     close: int
 
 
+@lru_cache(maxsize=4)  # each of a host's entries reads the file again; callers don't change the result
 def parse(text: str) -> Any:
     if _skip(text, 0) == len(text):
         return {}

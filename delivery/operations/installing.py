@@ -10,23 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from delivery.agents import registry as drivers
-from delivery.forges.tokens import TOKEN_VARIABLES
 from delivery.hosts import folders, registry
 from delivery.hosts.host import Condition, Offer, Part
-from delivery.operations.tools import table
+from delivery.operations.tools import environment, table
 from delivery.runtime import settings_sources
 from delivery.runtime.settings import Settings
 
 Action = Literal["install", "check", "remove"]
 
 _SPARE_SECONDS = 60  # so that our own timeout, with its message, comes before the host's
-_VARIABLES = (
-    *(name for name in TOKEN_VARIABLES if not name.startswith("DELIVERY_")),
-    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
-    *("CODEX_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
-    *("CLAUDE_BIN", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "SSH_AUTH_SOCK", "TMUX_TMPDIR", "XDG_CONFIG_HOME"),
-)
 
 
 @dataclass(frozen=True)
@@ -67,17 +59,12 @@ def install_skills(target: Path, action: Action = "install") -> Installation:
 
 
 def offer_for(settings: Settings, *, accepted: bool = False) -> Offer:
-    agents = [drivers.load(name, None).executable for name in drivers.BUILT_IN]
-    found = filter(None, map(shutil.which, ("git", "tmux", "bwrap", "gh", "node", "openclaw", *agents)))
-    places = {str(Path(program).parent) for program in found} - set(os.defpath.split(os.pathsep))
     return Offer(
         env=os.environ,
         command=[*_own_command(), "mcp"],
         timeout_seconds=math.ceil(settings.max_timeout_seconds) + _SPARE_SECONDS,
-        variables=_VARIABLES,
-        search_path=[
-            place for place in dict.fromkeys(os.get_exec_path()) if place in places and place[0] == "/"
-        ],
+        variables=environment.VARIABLES,
+        search_path=environment.search_path(),
         tools=[
             {"name": tool.name, "description": tool.description, "parameters": tool.schema}
             for tool in table.TOOLS

@@ -42,6 +42,8 @@ class Tool:
     @property
     def schema(self) -> dict[str, Any]:
         schema = self._arguments.model_json_schema(schema_generator=_PlainSchema)
+        for argument in schema["properties"].values():
+            argument.pop("format", None)
         return {key: value for key, value in schema.items() if key != "title"}
 
     def call(self, given: object, caller: Caller) -> str:
@@ -90,7 +92,7 @@ class _PlainSchema(GenerateJsonSchema):
 
     def default_schema(self, schema: Any) -> dict[str, Any]:
         described = super().default_schema(schema)
-        return {key: value for key, value in described.items() if value is not None and key != "format"}
+        return {key: value for key, value in described.items() if value is not None}
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
