@@ -49,6 +49,7 @@ class OpenClaw:
 
 @pytest.fixture
 def openclaw(user):
+    user.configure(allowed_paths=user.folder)  # a session key marks a task as started from chat
     yield OpenClaw(user)
     eventually(lambda: not any(map(is_locked, user.repo.glob(".openclaw/outbox/*.lock"))), "the couriers")
 

@@ -62,6 +62,7 @@ def test_the_route_is_the_tasks_then_the_sessions_then_the_projects(source, sett
 
 
 def test_spawn_says_why_nobody_may_hear_back(user):
+    user.configure(allowed_paths=user.folder)
     notes = user.run("spawn", "x", "--source-session-key", "agent:main:main", "--driver", "scripted").stderr
     assert "Notifications are off" in notes
     assert "agent:main:main holds no route" in notes
