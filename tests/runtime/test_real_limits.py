@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from tests.support.model_model import HttpError, Say, Shell, UsageLimit, steps
+from tests.support.model_server import HttpError, Say, Shell, UsageLimit, steps
 
 from tests.runtime.test_real_agents import each_agent
 from tests.support.user import eventually
