@@ -18,6 +18,7 @@ from delivery.runtime import project, settings_sources
 from delivery.runtime.direct import turn
 from delivery.runtime.direct.conversation import Conversation, Facts, expire
 from delivery.runtime.direct.entries import Entry, FileChange, Mode, Status
+from delivery.runtime.direct.order import Order
 from delivery.runtime.direct.places import require_workdir
 from delivery.runtime.settings import Settings
 
@@ -103,7 +104,7 @@ def _validate(request: DirectRun) -> None:
         raise DeliveryError(f"{request.model!r} is not the name of a model.")
 
 
-def _order(request: DirectRun, earlier: Facts | None, *, limited: bool) -> turn.Order:
+def _order(request: DirectRun, earlier: Facts | None, *, limited: bool) -> Order:
     mode, place = Mode(request.mode), request.workdir or (Path(earlier.workdir) if earlier else None)
     workdir = limits.require_allowed(place) if limited else limits.resolved(place)
     require_workdir(workdir, os.environ)
@@ -119,7 +120,7 @@ def _order(request: DirectRun, earlier: Facts | None, *, limited: bool) -> turn.
     own, plain = settings.driver(driver), settings.driver(registry.agent_of(driver))
     same = earlier and registry.agent_of(earlier.driver) == registry.agent_of(driver)
     timeout = request.timeout or _DEFAULT_SECONDS[mode]
-    return turn.Order(
+    return Order(
         *(mode, request.task, workdir, where, settings, env, driver),
         model=request.model
         or (earlier.model if earlier and same else None)

@@ -7,7 +7,9 @@ from typing import Any
 import pytest
 
 from delivery.agents import registry
+from delivery.agents.driver import Turn
 from delivery.core.errors import DeliveryError
+from tests.workspace.sandbox.machine import program as script
 
 ALL = "codex claude opencode gemini"
 Choose = Callable[..., str]
@@ -82,7 +84,7 @@ def test_a_relative_command_is_looked_for_in_the_repository(choose: Choose) -> N
         (ALL, "gemini", {"disabled": ["gemini_cli"]}, "driver_gemini_cli_enabled=true"),
         (ALL, "auto", {"disabled": registry.BUILT_IN}, "Every driver is disabled"),
         (ALL, "auto", {"default": "opencod"}, "no driver named 'opencod'"),
-        (ALL, "mien", {"commands": {"mine": "agent"}}, "gemini-cli, mine"),
+        (ALL, "mien", {"commands": {"mine": "agent"}}, "gemini-cli, .*gemini-acp, mine"),
         (ALL, "mine", {"commands": {"mine": "agent"}}, "correct driver_mine_command"),
     ],
 )
@@ -104,3 +106,18 @@ def test_only_the_chosen_driver_is_imported() -> None:
     assert not {f"delivery.agents.{other}" for other in ("claude_code", "opencode", "gemini_cli")} & {
         *modules
     }
+
+
+def test_claude_is_found_by_its_variable_then_in_the_home_then_in_claude_desktop(tmp_path: Path) -> None:
+    desktop = "Library/Application Support/Claude/claude-code"
+    names = ("named", "bin/claude", f"{desktop}/2.1.10/claude", f"{desktop}/2.1.9/claude")
+    programs = [script(tmp_path / name, "") for name in names]
+    driver, env = registry.load("claude", None), {"HOME": str(tmp_path), "CLAUDE_BIN": "~/named"}
+    for expected in programs:
+        assert driver.files(env).programs == (expected,)
+        assert str(expected) in driver.launch(Turn("Go.", "", tmp_path, tmp_path, env)).argv
+        env.pop("CLAUDE_BIN", None)
+        expected.unlink()
+    assert driver.files(env).programs == ()
+    with pytest.raises(DeliveryError, match="CLAUDE_BIN"):
+        driver.files({**env, "CLAUDE_BIN": "~/named"})

@@ -36,6 +36,15 @@ def bin_folder() -> Path:
     return tools_folder() / "agents" / "node_modules" / ".bin"
 
 
+def adapter_folders() -> list[Path]:
+    """For the front of PATH: the ACP adapters for Claude Code and Codex, and the Node that they need."""
+    folders = [tools_folder() / "acp" / "node_modules" / ".bin", tools_folder() / "node" / "bin"]
+    assert all(folder.exists() for folder in folders), (
+        "The ACP adapters are missing; tests/run installs them."
+    )
+    return folders
+
+
 def configure(driver: str, home: Path, url: str) -> RealAgent:
     """Write the driver's settings into a fresh home. A CLI that is not installed fails the test."""
     program, node = bin_folder() / EXECUTABLES[driver], shutil.which("node")

@@ -13,6 +13,7 @@ from typing import Any, cast
 
 import acp
 from acp import schema
+from pydantic import ValidationError
 
 from delivery import __version__
 from delivery.agents import encoding
@@ -61,6 +62,8 @@ async def converse(agent: "subprocess.Popen[bytes]") -> bool:
         ending = [failure.error]
     except acp.RequestError as error:
         ending = [_diagnose(error)]
+    except ValidationError as error:
+        ending = [Error(f"Its answer is not valid ACP: {error}")]
     except ConnectionError:
         pass
     _print([*client.updates.flush(), *ending])
@@ -91,7 +94,9 @@ class _Client:
         if self._cancelled:
             return Error(_CUT_SHORT["cancelled"])
         self._session = session
-        reply = await agent.prompt(session_id=session, prompt=[acp.text_block(self.job.prompt)])
+        reply = await agent.prompt(
+            session_id=session, prompt=[schema.TextContentBlock(type="text", text=self.job.prompt)]
+        )
         _print(self.updates.flush())
         return (
             Result(self.updates.said)

@@ -6,6 +6,8 @@ from typing import Any
 from delivery.agents.events import Event, Text, Thinking, ToolCall, ToolResult, Usage
 from delivery.agents.stream import Record, plan, text, tool_call
 
+_STREAMED = ("terminal_output", "terminal_output_delta")  # how Codex's adapter sends a command's output
+
 
 class Translator:
     """Joins chunks into whole messages, and a tool call's many updates into one call and one result."""
@@ -45,6 +47,9 @@ class Translator:
         id = update["tool_call_id"]
         tool = self._tools.setdefault(id, {})
         tool |= update
+        for key in _STREAMED:
+            if isinstance(chunk := update.get("field_meta", {}).get(key), dict):
+                tool.setdefault("streamed", []).append(text(chunk.get("data")))
         status = tool.get("status", "pending")
         # A pending call may not have its input yet.
         if id not in self._announced and (asking or status != "pending" or tool.get("raw_input")):
@@ -64,4 +69,4 @@ def _output(tool: Record) -> str:
     raw: Any = tool.get("raw_output")
     if isinstance(raw, dict):
         raw = next((raw[key] for key in ("formatted_output", "output", "error") if key in raw), raw)
-    return "\n".join(map(text, filter(None, shown))) or text(raw)
+    return "\n".join(map(text, filter(None, shown))) or "".join(tool.get("streamed", ())) or text(raw)

@@ -22,7 +22,7 @@ class Changes:
 @contextmanager
 def tracked(workdir: Path, state: Path, label: str, *, confined: bool) -> Iterator[Changes]:
     points = Points(workdir, state)
-    with points.held() as snapshots, guard.placeholders(workdir, wanted=confined):
+    with points.held() as snapshots:
         found, wanted = snapshots.look()
         before = snapshots.take(found, wanted)
         point, changes = points.begin(label, before), Changes(found.controls)

@@ -1,81 +1,27 @@
 """One turn of a conversation, from the restore point to the list of files changed."""
 
-import shlex
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
-from delivery.agents import encoding, events, registry
-from delivery.agents.driver import Driver, Permissions, Turn
+from delivery.agents import events, registry
+from delivery.agents.driver import Driver, Turn
 from delivery.agents.events import Fault
 from delivery.agents.hearing import Heard
 from delivery.core.errors import DeliveryError
 from delivery.core.names import title
 from delivery.evidence.masking import secret_values
-from delivery.runtime import places
 from delivery.runtime.direct import briefing
 from delivery.runtime.direct.agent_process import AgentProcess
 from delivery.runtime.direct.conversation import Conversation, Facts
 from delivery.runtime.direct.entries import Asked, Ended, Entry, FileChange, Mode, Note, Status
+from delivery.runtime.direct.order import Order, policy_for
 from delivery.runtime.direct.places import state_folder
-from delivery.runtime.project import Project
-from delivery.runtime.settings import Settings
+from delivery.runtime.direct.recorder import Recorder
 from delivery.runtime.transcript import Transcript
-from delivery.workspace.in_place.guard import guarded
 from delivery.workspace.in_place.survey import survey
-from delivery.workspace.sandbox.policy import Policy
-
-
-@dataclass(frozen=True)
-class Order:
-    """A request with every choice made."""
-
-    mode: Mode
-    task: str
-    workdir: Path
-    project: Project | None
-    settings: Settings
-    env: Mapping[str, str]
-    driver: str
-    model: str | None
-    reasoning: str | None
-    permissions: Permissions
-    timeout: float
-    named: bool
-
-
-class Recorder:
-    """Writes each entry down before anyone hears of it, with secrets masked."""
-
-    def __init__(
-        self, conversation: Conversation, transcript: Transcript, on_event: Callable[[Entry], None]
-    ) -> None:
-        self.conversation, self.transcript, self._on_event = conversation, transcript, on_event
-
-    def add(self, entry: Entry) -> None:
-        if not isinstance(entry, Asked | Ended | events.Started):
-            entry = encoding.rewrite(entry, self.transcript.clean)
-        self.conversation.append(entry)
-        match entry:
-            case Asked(task, mode, driver):
-                self.transcript.heading(f"{mode} with {driver}: {title(task)}")
-            case Note(text):
-                self.transcript.line(f"note: {text}", "36")
-            case events.Answer(allowed=allowed):
-                self.transcript.line("    (allowed)" if allowed else "    (denied)", "2")
-            case events.Started(session):
-                with self.conversation.changing() as facts:
-                    facts.session = session
-            case Ended(status):
-                with self.conversation.changing() as facts:
-                    facts.status = status
-            case _:
-                self.transcript.event(entry)
-        self._on_event(entry)
 
 
 def take(
@@ -102,7 +48,12 @@ def take(
                 recorder.add(Note(changes.notes.pop(0)))
             try:
                 controls = changes.controls if changes else survey(order.workdir).controls
-                status, error = _work(recorder, heard, order, session, controls, stop)
+                driver = registry.load(order.driver, order.settings.driver(order.driver).command)
+                with policy_for(order, conversation.folder, driver, controls) as policy:
+                    process = AgentProcess(
+                        conversation, policy, sandbox, time.monotonic() + order.timeout, stop
+                    )
+                    status, error = _work(recorder, heard, order, session, driver, process)
             except (DeliveryError, OSError) as failure:
                 status, error = Status.FAILED, str(failure)
         files: tuple[FileChange, ...] = changes.files if changes else ()
@@ -131,19 +82,9 @@ def _begin(recorder: Recorder, order: Order) -> str | None:
 
 
 def _work(
-    recorder: Recorder,
-    heard: Heard,
-    order: Order,
-    session: str | None,
-    controls: list[str],
-    stop: threading.Event,
+    recorder: Recorder, heard: Heard, order: Order, session: str | None, driver: Driver, process: AgentProcess
 ) -> tuple[Status, str]:
     conversation, log = recorder.conversation, recorder.transcript
-    driver = registry.load(order.driver, order.settings.driver(order.driver).command)
-    policy = _policy(conversation, order, driver, controls)
-    process = AgentProcess(
-        conversation, policy, order.settings.sandbox, time.monotonic() + order.timeout, stop
-    )
 
     def start(session: str | None) -> int | None:
         prompt = order.task if session else briefing.with_recap(order.task, conversation.exchanges())
@@ -175,29 +116,6 @@ def _work(
     if code and heard.result is None:
         return Status.FAILED, f"{order.driver} exited with code {code}. Its output is in {conversation.log}."
     return Status.DONE, ""
-
-
-def _policy(conversation: Conversation, order: Order, driver: Driver, controls: list[str]) -> Policy:
-    workdir, project = order.workdir, order.project
-    access = places.access(project or Project(workdir, workdir, workdir), order.settings, order.env)
-    scratch = conversation.folder / "scratch"
-    scratch.mkdir(exist_ok=True)
-    policy = Policy(
-        workdir, conversation.folder / "sandbox", Path(access.cache), order.env, driver.files(order.env)
-    )
-    policy = replace(
-        policy,
-        read=tuple(map(Path, access.read)),
-        write=(scratch, *map(Path, access.write)),
-        sockets=tuple(map(Path, access.sockets)),
-        pass_env=tuple(access.env),
-        hidden=tuple(map(Path, access.hidden)),
-        user_command=tuple(shlex.split(order.settings.driver(order.driver).command)),
-        read_only=order.mode == Mode.PLAN,
-    )
-    # Given one folder of a repository, the agent does not get to read the others through git.
-    repository = project.repository if project and project.here == workdir else None
-    return guarded(policy, controls, repository, conversation.folder) if access.enabled else policy
 
 
 def _explain(error: events.Error, driver: Driver) -> str:

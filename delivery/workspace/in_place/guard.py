@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from delivery.workspace.files import write_private
 from delivery.workspace.in_place.survey import CONTROLS
@@ -15,43 +16,65 @@ from delivery.workspace.sandbox.policy import Policy
 from delivery.workspace.sandbox.routes import entries, within
 
 
+class Checkout(NamedTuple):
+    """The one that a workdir is in."""
+
+    top: Path
+    repository: Path
+
+
 @contextmanager
-def placeholders(workdir: Path, *, wanted: bool) -> Iterator[None]:
-    """Only what exists can be shut. Git takes no notice of an empty `.git`."""
-    for name in CONTROLS if wanted else ():
+def guarded(policy: Policy, controls: list[str], checkout: Checkout | None, copies: Path) -> Iterator[Policy]:
+    """Only what exists can be shut, so empty folders stand in for the rest. They are added to `controls`."""
+    workdir = policy.workdir
+    paths = [workdir / name for name in controls]
+    hidden = {path for path in paths if path.name.lower() == ".openclaw"}
+    gits = [path.parent if path.name == "HEAD" else path for path in paths if path not in hidden]
+    hidden |= {workdir / ".openclaw", *(git.with_name(".openclaw") for git in gits if git.name == ".git")}
+    tops = {git: git.parent for git in gits} | ({checkout.repository: checkout.top} if checkout else {})
+    frozen, hook_folders = [workdir / ".git", *gits], []
+    replaced: dict[Path, Path] = {}
+    # Given one folder of a repository, the agent does not get to read the others through git.
+    read = [checkout.repository] if checkout and checkout.top == workdir else []
+    for git, top in tops.items():
+        for file in _config_files([git]):
+            settings = _read(file)
+            folders = list(_hook_folders(top, settings))
+            hook_folders += folders
+            frozen += [*folders, *_included(file, settings), *_links([file.parent / "hooks", *folders])]
+            if (git in gits or git in read) and (harmless := _without_credentials(settings)) is not None:
+                replaced[file] = copies / f"git-config-{len(replaced)}"
+                write_private(replaced[file], harmless)
+    absent = [] if policy.read_only else _inside(workdir, [workdir / ".git", *hidden, *hook_folders])
+    controls += [str(path.relative_to(workdir)) for path in absent]
+    with _placeholders(absent):
+        yield replace(
+            policy,
+            read=(*policy.read, *(path for path in read if not within(path, workdir))),
+            hidden=(*policy.hidden, *(path.resolve() for path in hidden)),
+            frozen=tuple(_inside(workdir, frozen)),
+            replaced=replaced,
+        )
+
+
+def _inside(workdir: Path, paths: Sequence[Path]) -> list[Path]:
+    real = (path.resolve() for path in paths)
+    return [path for path in real if within(path, workdir) and path != workdir]
+
+
+@contextmanager
+def _placeholders(paths: Sequence[Path]) -> Iterator[None]:
+    """Git takes no notice of an empty folder, not even of one named `.git`."""
+    ours = [path for path in paths if path.name in CONTROLS or not path.exists()]
+    for path in ours:
         with suppress(OSError):  # it is there already, or nobody can write here
-            (workdir / name).mkdir(0o700)
+            path.mkdir(0o700)
     try:
         yield
     finally:
-        for name in CONTROLS:
-            with suppress(OSError):  # so only if it is empty
-                (workdir / name).rmdir()
-
-
-def guarded(policy: Policy, controls: Sequence[str], repository: Path | None, copies: Path) -> Policy:
-    """`repository` is the git directory of a workdir that is the top of a checkout."""
-    paths = [policy.workdir / name for name in controls]
-    hidden = [path for path in paths if path.name.lower() == ".openclaw"]
-    gits = [path.parent if path.name == "HEAD" else path for path in paths if path not in hidden]
-    outside = [repository] if repository and not within(repository, policy.workdir) else []
-    frozen, replaced = list(gits), {}
-    for number, file in enumerate(_config_files([*gits, *outside])):
-        settings, origins = _read(file)
-        top = file.parent.parent if within(file, policy.workdir) else policy.workdir
-        frozen += [*origins, *_hooks(file.parent, top, settings)]
-        harmless = [(key, value) for key, value in settings if not is_git_credential(key, value or "")]
-        if harmless != settings:
-            replaced[file] = copies / f"git-config-{number}"
-            write_private(replaced[file], as_text(s for s in harmless if not s[0].startswith("include")))
-    real = [path.resolve() for path in frozen]
-    return replace(
-        policy,
-        read=(*policy.read, *outside),
-        hidden=(*policy.hidden, *(path.resolve() for path in hidden)),
-        frozen=tuple(path for path in real if within(path, policy.workdir)),
-        replaced=replaced,
-    )
+        for path in ours:
+            with suppress(OSError):  # only an empty one goes, which a killed run may have left
+                path.rmdir()
 
 
 def disarm(workdir: Path, controls: Collection[str], known: Collection[str]) -> dict[str, str]:
@@ -77,20 +100,28 @@ def _config_files(gits: Sequence[Path]) -> Iterator[Path]:
             yield from _config_files([Path(entry.path) for entry in entries(folder)])
 
 
-def _read(file: Path) -> tuple[list[Setting], list[Path]]:
-    """The file's settings, and the files that it includes."""
+def _read(file: Path) -> list[Setting]:
     query = ["git", "config", "--file", str(file), "--includes", "--list", "--null"]
     listing = subprocess.run(query, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=30).stdout
     parts = [entry.partition("\n") for entry in os.fsdecode(listing).split("\0") if entry]
-    settings = [(key, value if given else None) for key, given, value in parts]
-    included = [file.parent / value for key, value in settings if value and key.startswith("include")]
-    return settings, included
+    return [(key, value if given else None) for key, given, value in parts]
 
 
-def _hooks(git: Path, top: Path, settings: Sequence[Setting]) -> Iterator[Path]:
-    """Hooks that lie among the project's files, as Husky's do."""
-    folders = [top / value for key, value in settings if key == "core.hookspath" and value]
-    for folder in folders:
+def _without_credentials(settings: Sequence[Setting]) -> str | None:
+    """None if there are none to take out."""
+    harmless = [(key, value) for key, value in settings if not is_git_credential(key, value or "")]
+    return None if harmless == settings else as_text(s for s in harmless if not s[0].startswith("include"))
+
+
+def _included(file: Path, settings: Sequence[Setting]) -> list[Path]:
+    return [file.parent / value for key, value in settings if value and key.startswith("include")]
+
+
+def _hook_folders(top: Path, settings: Sequence[Setting]) -> Iterator[Path]:
+    for folder in (top / value for key, value in settings if key == "core.hookspath" and value):
         yield folder.parent if folder.name == "_" else folder  # Husky's stubs there run the scripts above
-    for folder in (git / "hooks", *folders):
-        yield from (Path(entry.path) for entry in entries(folder) if entry.is_symlink())
+
+
+def _links(folders: Sequence[Path]) -> list[Path]:
+    """A hook may be a link to a script among the project's files."""
+    return [Path(entry.path) for folder in folders for entry in entries(folder) if entry.is_symlink()]
