@@ -50,8 +50,15 @@ def diagram():
         for old, moves in TRANSITIONS.items()
         for trigger, new in moves.items()
         if new != old
-        and (trigger not in everywhere or (old, new) in ((State.READY, State.MERGED), (State.FAILED, State.ABANDONED)))
-        and (Trigger.GREEN not in moves or old == State.PR_CREATED or trigger in (Trigger.START, Trigger.READY, Trigger.MERGE))
+        and (
+            trigger not in everywhere
+            or (old, new) in ((State.READY, State.MERGED), (State.FAILED, State.ABANDONED))
+        )
+        and (
+            Trigger.GREEN not in moves
+            or old == State.PR_CREATED
+            or trigger in (Trigger.START, Trigger.READY, Trigger.MERGE)
+        )
     ]
     return "\n".join(["```mermaid", "stateDiagram-v2", "    [*] --> queued", *lines, "```"])
 

@@ -32,8 +32,12 @@ def test_quoted_commands_and_their_options_exist(page):
     for name, rest in re.findall(r"(?m)(?:^|`)delivery ([a-z][\w-]*)([^`#\n]*)", page.read_text()):
         command = root.commands[name]
         family = [command, *getattr(command, "commands", {}).values()]
-        known = {option for each in family for given in each.params for option in given.opts + given.secondary_opts}
-        assert set(re.findall(r"(?<!\S)--[\w-]+", rest.partition(" | ")[0])) <= {*known, "--help"}, name + rest
+        known = {
+            option for each in family for given in each.params for option in given.opts + given.secondary_opts
+        }
+        assert set(re.findall(r"(?<!\S)--[\w-]+", rest.partition(" | ")[0])) <= {*known, "--help"}, (
+            name + rest
+        )
 
 
 def test_the_readme_lists_every_page():

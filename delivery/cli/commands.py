@@ -16,7 +16,8 @@ COMMANDS = {
     },
     "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking")
     | {"stats": "counting"},
-    "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering"),
+    "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering")
+    | dict.fromkeys(("stop", "resume"), "halting"),
     "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended", "schedule": "unattended"},
     "Connect": dict.fromkeys(("install", "mcp"), "hosting"),
 }

@@ -8,6 +8,8 @@ from delivery.core.observation import Ending, Observation, Rules
 from delivery.core.states import State, Trigger
 from delivery.core.task import Action, Failure, Hold, Job, Task, Work
 
+_LONG_REST_SECONDS = 12 * 3600  # a person would want to know, and perhaps pick another driver
+
 
 def admit(decision: Decision, seen: Observation, rules: Rules, now: float) -> bool:
     """Start the run that is due, or say what it waits on. True if it started."""
@@ -31,7 +33,7 @@ def admit(decision: Decision, seen: Observation, rules: Rules, now: float) -> bo
         decision.wait(f"the merge of {', '.join(blockers)}")
     elif work.job.uses_model and (until := seen.resting.get(driver, 0)) > now:
         rest = f"rests until {datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC"
-        decision.wait(f"{driver}, which {rest}")
+        decision.wait(f"{driver}, which {rest}", person=until - now > _LONG_REST_SECONDS)
         if task.entrant_of:  # a race does not wait for it
             decision.abandon(Failure(Ending.USAGE_LIMIT, f"{driver} {rest}."))
     elif work.job.uses_model and seen.busy >= rules.max_concurrent:

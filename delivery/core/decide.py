@@ -7,6 +7,8 @@ from delivery.core.pulls import PullRequest, PullState
 from delivery.core.states import FINISHED, JUDGED, Trigger
 from delivery.core.task import Action, Failure, Task
 
+_BLIND_SECONDS = 3600
+
 
 def decide(task: Task, seen: Observation, rules: Rules, now: float) -> Decision:
     decision = Decision(task)
@@ -16,7 +18,7 @@ def decide(task: Task, seen: Observation, rules: Rules, now: float) -> Decision:
         outcomes.take_in(decision, seen.outcome, rules, now)
     elif task.running and seen.runner_gone:
         decision.do(Action.STOP)
-    if decision.task.status in FINISHED:
+    if decision.task.status in FINISHED or seen.halted:
         return decision
     if task.racing:
         race.referee(decision, seen)
@@ -31,7 +33,18 @@ def decide(task: Task, seen: Observation, rules: Rules, now: float) -> Decision:
         verdict.judge(decision, seen, rules, now)
     else:
         decision.wait(f"the forge: {seen.trouble or 'no answer'}")
+    _note_trouble(decision, seen, now)
     return decision
+
+
+def _note_trouble(decision: Decision, seen: Observation, now: float) -> None:
+    """A forge that refuses us, or stays silent for long, is for a person to look into."""
+    task = decision.task
+    since = (task.blind_since or now) if seen.trouble and task.status in JUDGED else None
+    decision.set(blind_since=since)
+    if since and (seen.refused or now - since > _BLIND_SECONDS):
+        way = f"After a change of token, `delivery retry {task.id}`."
+        decision.wait(f"you: {seen.trouble} {way}", person=True)
 
 
 def _follow_ending(decision: Decision, pull: PullRequest) -> None:

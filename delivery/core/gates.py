@@ -81,7 +81,8 @@ def _mergeable(case: Case) -> Result:
     if case.pull.behind and not case.branch.current:
         return Mark.FAIL, f"it must be up to date with {case.pull.base}"
     if case.pull.blocked:
-        return Mark.WAIT, case.pull.blocked
+        overdue = case.now - case.task.head_since >= case.rules.ci_timeout_seconds
+        return Mark.PERSON if overdue else Mark.WAIT, case.pull.blocked
     return Mark.PASS, f"it merges cleanly into {case.pull.base}"
 
 

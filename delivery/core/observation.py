@@ -77,6 +77,8 @@ class Observation:
     branch: Branch | None = None
     diagnosis: Diagnosis | None = None
     trouble: str = ""  # why something is not known
+    refused: bool = False  # asking again will not mend that trouble
+    halted: bool = False  # by `delivery stop`
     busy: int = 0  # other tasks with a run under way
     others: Mapping[str, State] = field(default_factory=dict)  # the tasks in `after`
     entrants: tuple[Task, ...] = ()  # in the order in which they last changed

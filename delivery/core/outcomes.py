@@ -35,6 +35,8 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
         decision.abandon(failure)
     elif outcome.corrections < task.corrections:
         decision.queue(Work(Job.RESUME), "Interrupted to pass on a message.")
+    elif outcome.ending == Ending.INTERRUPTED and task.paused_run == task.run:
+        decision.queue(Work(Job.RECHECK) if outcome.finished else again, "Interrupted by `delivery stop`.")
     elif outcome.ending == Ending.OVER_BUDGET:
         decision.queue(again, outcome.reason)  # admission knows whether the limit has been raised
     elif reviewer and outcome.ending not in _RESTFUL:

@@ -70,7 +70,8 @@ def retry(task: Task, driver: str, model: str | None, message: str = "") -> Deci
     decision.set(pending=tuple(action for action in task.pending if action != Action.FORGET))
     if message:
         return _then(decision, redirect(decision.task, message))
-    if task.status in JUDGED and task.status != State.CI_FAILED and not (task.hold or task.due or unread):
+    stuck = task.hold or task.due or unread or task.blind_since
+    if task.status in JUDGED and task.status != State.CI_FAILED and not stuck:
         fix = f"To ask for more, use `delivery redirect {task.id} --message ...`."
         raise DeliveryError(f"Task {task.id} is {task.status}: there is no failure to retry.", fix)
     if task.due is None and task.status == State.ABANDONED and task.pr_number:
@@ -100,6 +101,14 @@ def take_over(task: Task) -> Decision:
         work = outcomes.again_after(task.due) if unfinished and task.due else Work(Job.COLLECT)
         decision.queue(work, "A person took over.")
     decision.wait(f"the person who took over; `delivery retry {task.id}` hands it back", person=True)
+    return decision
+
+
+def interrupt(task: Task) -> Decision:
+    """End the run for `delivery stop`. It is taken up again at no cost."""
+    decision = Decision(task)
+    if task.running and Action.STOP not in task.pending:
+        decision.set(paused_run=task.run, pending=(Action.STOP,))
     return decision
 
 

@@ -20,6 +20,10 @@ class Action(StrEnum):
     CLOSE_ISSUE = "close_issue"
     FORGET = "forget"  # delete the saved environment
 
+    @property
+    def winds_down(self) -> bool:
+        return self in (Action.STOP, Action.CALL_OFF, Action.FORGET)
+
 
 class Job(StrEnum):
     """What a run is for. Only ATTEMPT opens a new attempt; the rest go on with the last one."""
@@ -169,6 +173,7 @@ class Task:
     due: Work | None = None  # the next run
     run: int = 0
     running: Work | None = None  # the current run, until its outcome is taken in
+    paused_run: int = 0  # a run that `delivery stop` interrupted
     pending: tuple[Action, ...] = ()
     stuck_since: float | None = None  # when the first pending action began to go unanswered
 
@@ -183,6 +188,7 @@ class Task:
     pr_url: str | None = None
     head: str | None = None  # the tip of the pull request's branch, which `gates` are about
     head_since: float = 0
+    blind_since: float | None = None  # when the forge stopped telling us what the gates need
     same_work: tuple[str, ...] = ()  # earlier heads that lack only the base, as merged in by us
     gates: tuple[Gate, ...] = ()
     ci_status: str | None = None

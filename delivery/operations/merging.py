@@ -8,6 +8,7 @@ from delivery.core import requests
 from delivery.core.errors import DeliveryError
 from delivery.core.states import JUDGED, State
 from delivery.core.task import Job
+from delivery.operations.halting import require_going
 from delivery.operations.steering import context_of, record_of, steering
 from delivery.runtime import ledger
 from delivery.runtime.advance import advance, holding, step
@@ -20,6 +21,7 @@ _ROUNDS = 10  # other merges may move the base while ours is being checked
 def merge(repo: Path | None, task_id: str, tell: Callable[[str], None] = lambda _: None) -> Record:
     """Merge the commit that passed the gates, and no other."""
     context = context_of(repo, task_id)
+    require_going(context.project)
     commit, attempt = context.task.head, context.task.attempt_count
     for _ in range(_ROUNDS):
         with steering(context):

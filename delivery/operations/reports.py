@@ -26,6 +26,10 @@ def records(where: Project, task_id: str | None = None, *, active_only: bool = F
         raise no_such_task(task_id)
     found = [record for record in found if task_id or not record["entrant_of"]]
     for record in found:
+        if record["paused"] and not record["run"]:
+            record.update(
+                waiting_on="you: everything is stopped; `delivery resume` goes on", needs_person=True
+            )
         if record["run"] and record["waiting_on"] in _STEPS.values():
             record["waiting_on"] = _activity(where, record) or record["waiting_on"]
     return found

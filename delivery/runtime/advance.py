@@ -15,6 +15,7 @@ from delivery.runtime import actions, ledger
 from delivery.runtime.context import Context, Seen
 from delivery.runtime.observe import Look, observe
 from delivery.runtime.run_files import TASK_LOCK
+from delivery.store import halts
 from delivery.store.database import Transaction
 from delivery.workspace.files import locked
 
@@ -37,6 +38,8 @@ def advance(context: Context, look: Look | None = None, *, confirm: bool = False
             action = context.task.pending[0]
             if action == Action.MERGE and action in done:  # the forge took it, and does not show it yet
                 ledger.apply(context, results.done)
+                return
+            if not action.winds_down and halts.current(context.project.database):
                 return
             if len(done) > _MOST_ACTIONS or not actions.act(context):
                 return
@@ -73,6 +76,5 @@ def _with_neighbours(seen: Observation, task: Task, store: Transaction) -> Obser
     """Read in the deciding transaction, so that two tasks can't both take the last slot."""
     others = {name: State(row.status) for name in task.after if (row := store.task(name))}
     entrants = store.entrants(task) if task.racing else ()
-    return replace(
-        seen, busy=store.busy(but=task.id), others=others, entrants=entrants, resting=store.rests()
-    )
+    crowd = replace(seen, busy=store.busy(but=task.id), others=others, entrants=entrants)
+    return replace(crowd, resting=store.rests(), halted=store.is_halted())

@@ -42,7 +42,7 @@ def observe(context: Context, look: Look | None = None, *, confirm: bool = False
 
             seen = replace(seen, diagnosis=diagnose(context, branch, failed))
     except DeliveryError as error:
-        seen = replace(seen, trouble=context.respect(error))
+        seen = replace(seen, trouble=context.respect(error), refused=not isinstance(error, UnavailableError))
     return seen
 
 

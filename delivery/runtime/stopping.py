@@ -58,6 +58,7 @@ def _salvage(context: Context, report: Report) -> Outcome:
         crash = "The runner never started in its tmux session. Run `delivery doctor`."
     heard = files.read_order().corrections if files.order.exists() else 0
     asked = task.hold == Hold.TAKEN_OVER or heard < task.corrections or task.status in FINISHED
+    asked = asked or task.paused_run == task.run
     lost = "The attempt was lost: its runner or tmux session ended. Its work was kept."
     return Outcome(
         Ending.BROKEN if crash else Ending.INTERRUPTED,

@@ -17,7 +17,7 @@ from delivery.core.states import FINISHED, State
 from delivery.core.task import Red, Task
 from delivery.store import schema
 from delivery.store.engine import open_engine
-from delivery.store.tables import AttemptRow, EventRow, FlakeRow, RestRow, TaskRow
+from delivery.store.tables import AttemptRow, EventRow, FlakeRow, HaltRow, RestRow, TaskRow
 
 # The fields of Task that have columns of their own.
 _COLUMNS = (
@@ -101,6 +101,9 @@ class Transaction(Session):
     def remember_flake(self, red: Red) -> None:
         for name in filter(None, (red.signature, *red.tests)):
             self.merge(FlakeRow(name=name, seen_at=time.time()))
+
+    def is_halted(self) -> bool:
+        return self.exec(select(HaltRow.id).where(col(HaltRow.lifted_at).is_(None))).first() is not None
 
     def rests(self) -> dict[str, float]:
         return {row.name: row.until for row in self.exec(select(RestRow))}

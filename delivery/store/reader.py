@@ -21,7 +21,7 @@ def tasks(path: Path, *, task_id: str | None = None, active: bool = False) -> li
         del record["position"]
         record.update({name: json.loads(record[name]) for name in _LISTS})
         record["waiting_on"] = record["waiting_on"] or None
-        record.update({flag: bool(record[flag]) for flag in ("needs_person", "draft", "settled")})
+        record.update({flag: bool(record[flag]) for flag in ("needs_person", "draft", "settled", "paused")})
     return records
 
 

@@ -111,6 +111,16 @@ class FlakeRow(SQLModel, table=True):
     seen_at: float
 
 
+class HaltRow(SQLModel, table=True):
+    __tablename__ = "halts"
+
+    id: int | None = Field(default=None, primary_key=True)
+    reason: str
+    interrupt: bool
+    created_at: float
+    lifted_at: float | None = None
+
+
 class LocalPullRow(SQLModel, table=True):
     __tablename__ = "local_pulls"
 

@@ -4,9 +4,9 @@ import json
 import time
 
 import pytest
-from tests.support.model_server import HttpError, Say, Shell, UsageLimit, steps
 
 from tests.runtime.test_real_agents import each_agent
+from tests.support.model_server import HttpError, Say, Shell, UsageLimit, steps
 from tests.support.user import eventually
 
 pytestmark = [pytest.mark.agents, pytest.mark.slow]

@@ -30,6 +30,9 @@ _TABLES = {
         new_status VARCHAR, message VARCHAR, payload VARCHAR, created_at VARCHAR""",
     "rests": "name VARCHAR NOT NULL PRIMARY KEY, until FLOAT NOT NULL",
     "flakes": "name VARCHAR NOT NULL PRIMARY KEY, seen_at FLOAT NOT NULL",
+    "halts": """
+        id INTEGER NOT NULL PRIMARY KEY, reason VARCHAR NOT NULL, interrupt BOOLEAN NOT NULL,
+        created_at FLOAT NOT NULL, lifted_at FLOAT""",
     "local_pulls": """
         number INTEGER NOT NULL PRIMARY KEY, branch VARCHAR NOT NULL UNIQUE, base VARCHAR NOT NULL,
         title VARCHAR NOT NULL, body VARCHAR NOT NULL, notes VARCHAR NOT NULL""",
@@ -104,6 +107,7 @@ def _create_status_view() -> None:
             coalesce(json_extract(t.machine, '$.opinions'), '[]') AS reviews,
             coalesce(json_extract(t.machine, '$.entrants'), '[]') AS entrants,
             json_extract(t.machine, '$.entrant_of') AS entrant_of,
+            NOT t.settled AND EXISTS (SELECT 1 FROM halts WHERE lifted_at IS NULL) AS paused,
             t.rowid AS position
         FROM tasks t LEFT JOIN task_checks c ON c.task_id = t.id""")
 

@@ -1,0 +1,75 @@
+"""The emergency stop."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from delivery.core.errors import DeliveryError
+from delivery.runtime import project
+from delivery.runtime.project import Project
+from delivery.store import halts, reader
+from delivery.store.halts import Halt
+
+_PATIENCE_SECONDS = 30
+
+
+@dataclass
+class Stopped:
+    interrupted: list[str] = field(default_factory=list)
+    finishing: list[str] = field(default_factory=list)  # their turn goes on, and nothing follows it
+    errors: dict[str, str] = field(default_factory=dict)
+
+
+def stop(repo: Path | None, *, interrupt: bool = False, reason: str = "") -> Stopped:
+    """Pause the repository's tasks and teams until `resume`: nothing starts, is pushed, merged or delivered."""
+    from delivery.core import requests
+    from delivery.operations import setup
+    from delivery.runtime import ledger
+    from delivery.runtime.advance import advance, holding
+    from delivery.runtime.context import Runtime
+
+    where, stopped = project.find(repo), Stopped()
+    setup.prepare(where)
+    halts.begin(where.database, reason[:1000], interrupt=interrupt)
+    runtime = Runtime(where)
+    for name in reader.unsettled(where.database):
+        try:
+            # Whoever holds a task may be in the middle of starting its agent.
+            with holding(context := runtime.task(name), _PATIENCE_SECONDS):
+                if context.task.running and interrupt:
+                    ledger.apply(context, requests.interrupt)
+                    advance(context)
+                    (stopped.finishing if context.task.running else stopped.interrupted).append(name)
+                elif context.task.running:
+                    stopped.finishing.append(name)
+        except BlockingIOError:
+            stopped.errors[name] = "It is in the middle of a step, and stops after that."
+        except (DeliveryError, OSError) as error:
+            stopped.errors[name] = str(error)
+    return stopped
+
+
+def resume(repo: Path | None) -> bool:
+    """Lift the stop. What waited for another reason still waits. False if nothing was stopped."""
+    from delivery.runtime import monitor, settings_sources, watching
+    from delivery.runtime.context import Runtime
+
+    where = project.find(repo)
+    if not halts.current(where.database):
+        return False
+    halts.lift(where.database)
+    monitor.run_pass(Runtime(where))
+    with suppress(DeliveryError):
+        watching.ensure(where, settings_sources.load(where, os.environ), os.environ)
+    return True
+
+
+def halt(repo: Path | None) -> Halt | None:
+    """The stop that is in force, if any."""
+    return halts.current(project.find(repo).database)
+
+
+def require_going(where: Project) -> None:
+    if halts.current(where.database):
+        raise DeliveryError(f"Everything in {where.root} is stopped.", "`delivery resume` lifts that.")
