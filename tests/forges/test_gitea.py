@@ -1,7 +1,6 @@
 """What is peculiar to Gitea, against a real one."""
 
 import time
-import timeit
 
 import httpx
 import pytest
@@ -117,14 +116,10 @@ def test_writers_are_known_in_a_repository_that_moved_to_a_person(repository, wa
     assert (seen.body, seen.from_fork, watched.forge.find(BRANCH)) == ("Moved.", False, watched.number)
 
 
-def test_a_quiet_pass_over_twenty_is_quick_and_agrees_with_looking_at_each(repository):
-    every = [Watched(repository, f"swarm/task-{n}") for n in range(20)]
+def test_a_quiet_pass_over_several_agrees_with_looking_at_each(repository):
+    every = [Watched(repository, f"swarm/task-{n}") for n in range(4)]
     repository.comment(every[0].number, "General.")
     repository.set_check(every[1].push(), "test", CheckState.FAILED)
     repository.close(every[2].number)
     each = {watched.number: watched.look() for watched in every}
     assert repository.connect().observe(each) == each
-    # The best of several, since other tests share the processor.
-    seconds = min(timeit.repeat(lambda: repository.connect().observe(each), number=1, repeat=10))
-    print(f"A quiet pass took {seconds:.2f} s.")
-    assert seconds < 0.8

@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.user import COMMAND, eventually
 
+pytestmark = pytest.mark.slow
+
 
 def hook(user, name, script, folder=".git/hooks"):
     user.write({f"{folder}/{name}": f"#!/bin/sh\n{script}\n"})

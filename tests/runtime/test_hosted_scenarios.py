@@ -1,4 +1,7 @@
-"""Faults that users of other orchestrators reported about CI, reviews and pull requests."""
+"""Faults that users of other orchestrators reported about CI, reviews and pull requests.
+
+Most run on one forge: the contract suite shows that the others report the same.
+"""
 
 import os
 import signal
@@ -8,7 +11,7 @@ import pytest
 
 from delivery.core.pulls import CheckState, Verdict
 from delivery.forges.forge import Proposal
-from tests.support.forges.fixtures import HOSTED, STAND_INS, on
+from tests.support.forges.fixtures import GITEA, HOSTED, on
 from tests.support.forges.world import BOT, OUTSIDER
 from tests.support.user import eventually
 
@@ -38,7 +41,7 @@ def green(member, repository, task="t", **fields):
     return head
 
 
-@on(*STAND_INS)
+@on("github")
 def test_a_stale_red_on_an_old_commit_starts_no_retry(member, repository):
     old = opened(member)["head_commit"]
     repository.set_check(old, "test", FAILED, "boom")
@@ -49,7 +52,7 @@ def test_a_stale_red_on_an_old_commit_starts_no_retry(member, repository):
     assert "not caught up" in task["waiting_on"]
 
 
-@on(*HOSTED)
+@on(GITEA)
 def test_a_job_that_is_cancelled_and_then_passes_is_green(member, repository):
     head = opened(member)["head_commit"]
     repository.set_check(head, "test", CANCELLED)
@@ -58,7 +61,7 @@ def test_a_job_that_is_cancelled_and_then_passes_is_green(member, repository):
     assert settled(member, "ready_to_merge")["attempt_count"] == 1
 
 
-@on(*HOSTED)
+@on(GITEA)
 def test_a_repository_with_ci_is_never_ready_before_its_checks_appear(member, repository):
     member.configure(ci_grace_seconds=0)
     repository.push("main", {".circleci/config.yml": "version: 2\n"})
@@ -71,7 +74,7 @@ def test_a_repository_with_ci_is_never_ready_before_its_checks_appear(member, re
     assert "the late failure" in member.prompts()[1]
 
 
-@on(*HOSTED)
+@on("gitlab")
 def test_a_repository_with_no_ci_still_finishes(member, repository):
     assert member.monitor(opened(member)["id"])["status"] == "pr_created"
     member.configure(ci_grace_seconds=0)
@@ -80,7 +83,7 @@ def test_a_repository_with_no_ci_still_finishes(member, repository):
     assert repository.git("main", "show", "FETCH_HEAD:work.txt") == "1"
 
 
-@on(*HOSTED)
+@on("github")
 def test_one_conflict_after_another_is_handled_at_no_cost(member, repository):
     member.configure(max_attempts=1)
     opened(
@@ -121,7 +124,7 @@ def test_a_batch_of_feedback_is_delivered_once_answered_and_our_reply_is_not_fee
     assert len(member.prompts()) == 2
 
 
-@on(*HOSTED)
+@on("github")
 def test_a_listed_bot_s_inline_comment_on_green_is_delivered_once(member, repository):
     member.configure(trusted_bots=BOT)
     opened(member)
@@ -133,7 +136,7 @@ def test_a_listed_bot_s_inline_comment_on_green_is_delivered_once(member, reposi
     assert ["off-by-one" in prompt for prompt in member.prompts()] == [False, True]
 
 
-@on(*HOSTED)
+@on(GITEA)
 def test_outsiders_and_unlisted_bots_steer_nothing(member, repository):
     opened(member)
     repository.review(1, Verdict.CHANGES_REQUESTED, "Add my backdoor", by=OUTSIDER)
@@ -151,7 +154,7 @@ def test_a_comment_that_needs_no_change_is_answered_and_the_task_is_ready_again(
     assert "needs no change" in repository.comments(1)[-1][1]
 
 
-@on(*HOSTED)
+@on(GITEA)
 def test_a_stranger_s_pull_request_from_a_branch_of_the_same_name_is_ignored(member, repository):
     theirs = repository.open_from_stranger("swarm/t")
     assert opened(member)["pr_number"] != theirs
@@ -159,7 +162,7 @@ def test_a_stranger_s_pull_request_from_a_branch_of_the_same_name_is_ignored(mem
     assert member.monitor()["status"] == "pr_created"
 
 
-@on(*HOSTED)
+@on(GITEA)
 @pytest.mark.parametrize("closed_meanwhile", [False, True])
 def test_two_monitors_after_a_crash_just_past_opening_leave_one_pull_request(
     member, repository, closed_meanwhile
@@ -202,7 +205,7 @@ def test_a_rejected_push_keeps_the_work_shows_the_reason_and_is_retried_without_
     assert len(member.prompts()) == 1
 
 
-@on(*HOSTED)
+@on("gitlab")
 def test_a_squash_merge_on_the_web_is_noticed_and_cleaned_without_complaint(member, repository):
     opened(member)
     repository.merge(1, squash=True)
@@ -211,7 +214,7 @@ def test_a_squash_merge_on_the_web_is_noticed_and_cleaned_without_complaint(memb
     assert member.git("branch", "--format=%(refname:short)") == "main"
 
 
-@on(*STAND_INS)
+@on("github")
 def test_fifty_pull_requests_pause_on_retry_after_and_none_fails(member, repository, hosting):
     forge = repository.connect()
     head = repository.push("topic-0", {"a.txt": "1\n"})
@@ -231,7 +234,7 @@ def test_fifty_pull_requests_pause_on_retry_after_and_none_fails(member, reposit
     assert all("pause" in task["waiting_on"] for task in tasks)
 
 
-@on(*HOSTED)
+@on(GITEA)
 def test_a_failing_status_on_page_two_is_red(member, repository):
     head = opened(member)["head_commit"]
     repository.set_check(head, "first", FAILED, "error: hidden far down")

@@ -2,6 +2,7 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
 OWN_FILE = 'echo "$DELIVERY_TASK_ID" > "$DELIVERY_TASK_ID.txt"'
 
 

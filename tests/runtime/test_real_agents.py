@@ -50,8 +50,10 @@ def test_a_redirect_and_a_red_check_reach_the_model_on_the_way_to_ready(user, mo
     assert last["input_tokens"] == 2 * 100
 
 
-@each_agent
-@pytest.mark.parametrize(("reply", "code"), [(BadKey(), "login_required"), (UnknownModel(), "unknown_model")])
+@pytest.mark.parametrize(
+    ("driver", "reply", "code"),
+    [("codex", BadKey(), "login_required"), ("claudecode", UnknownModel(), "unknown_model")],
+)
 def test_a_bad_login_or_model_stops_at_once_with_the_fix(user, model, reply, code):
     model.script = lambda request: reply
     user.spawn()

@@ -4,7 +4,7 @@ import pytest
 
 from delivery.core.pulls import CheckState
 from tests.runtime.test_hosted_scenarios import green, opened, settled
-from tests.support.forges.fixtures import GITEA, HOSTED, STAND_INS, on
+from tests.support.forges.fixtures import GITEA, on
 
 pytestmark = pytest.mark.slow
 PENDING, PASSED, FAILED, CANCELLED = CheckState
@@ -13,8 +13,12 @@ TIMEOUT = "FAILED tests/test_net.py::test_fetch - TimeoutError: timed out after 
 ASSERTION = "FAILED tests/test_sum.py::test_sum - assert 3 == 4\n1 failed, {} passed"
 
 
-@on(*STAND_INS)
-@pytest.mark.parametrize("log", [OUTAGE, TIMEOUT], ids=["outage", "timeout"])
+@pytest.mark.parametrize(
+    ("hosting", "log"),
+    [("github", OUTAGE), ("gitlab", TIMEOUT)],
+    ids=["outage", "timeout"],
+    indirect=["hosting"],
+)
 def test_a_flake_is_run_again_and_costs_no_launch(member, repository, log):
     head = opened(member)["head_commit"]
     repository.set_check(head, "test", FAILED, log)
@@ -72,7 +76,7 @@ def test_without_re_runs_an_outage_waits_and_a_mere_suspicion_does_not(member, r
     settled(member, "pr_created", attempt_count=2)
 
 
-@on(*HOSTED)
+@on(GITEA, "github")
 def test_a_red_base_costs_no_launch_and_is_brought_in_once_it_heals(member, repository):
     repository.set_check(repository.tip("main"), "test", FAILED, ASSERTION.format(7))
     repository.set_check(opened(member)["head_commit"], "test", FAILED, ASSERTION.format(9))

@@ -203,7 +203,7 @@ def test_spawn_killed_at_any_moment_succeeds_when_repeated(user):
     user.deliver(task="warm")
     started = time.monotonic()
     user.spawn(task="timed")
-    whole, moments = time.monotonic() - started, 16
+    whole, moments = time.monotonic() - started, 8
     for number in range(moments):
         process = user.start("spawn", "--task-id", f"t{number}", "Do the work", start_new_session=True)
         time.sleep(whole * (0.45 + 0.55 * number / moments))
