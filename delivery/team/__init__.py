@@ -1,0 +1,1 @@
+"""Teams: roles, mail, the board and the project's records."""

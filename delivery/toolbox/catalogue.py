@@ -1,0 +1,84 @@
+"""The outside MCP servers and the language servers that we know. team.toml changes them and adds more."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+
+
+@dataclass(frozen=True)
+class Server:
+    """One of `command` and `url`. In `url`, `headers` and `env`, `${NAME}` stands for a variable."""
+
+    name: str
+    command: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    url: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    optional_keys: bool = False  # a header or `env` entry whose variable is unset is left out
+    enabled: bool = True
+    start_seconds: float = 60
+    call_seconds: float = 300
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        texts = (self.url, *self.headers.values(), *self.env.values())
+        return tuple(dict.fromkeys(name for text in texts for name in VARIABLE.findall(text)))
+
+
+@dataclass(frozen=True)
+class LanguageServer:
+    name: str
+    commands: tuple[tuple[str, ...], ...]  # the first that is installed is used
+    extensions: Mapping[str, str]  # a file's ending -> the protocol's name for its language
+    install: str = ""
+
+
+COMPOSIO = "composio"
+PLAYWRIGHT = "playwright"
+SERVERS = {
+    server.name: server
+    for server in (
+        Server(
+            "context7",
+            url="https://mcp.context7.com/mcp",
+            headers={"Authorization": "Bearer ${CONTEXT7_API_KEY}"},
+            optional_keys=True,
+        ),
+        Server(
+            "tavily", url="https://mcp.tavily.com/mcp", headers={"Authorization": "Bearer ${TAVILY_API_KEY}"}
+        ),
+        Server(PLAYWRIGHT, command=("npx", "--yes", "@playwright/mcp@0.0.88", "--headless", "--isolated")),
+        # The URL is that of the API which opens a session, and the session has the server's.
+        Server(COMPOSIO, url="https://backend.composio.dev", headers={"x-api-key": "${COMPOSIO_API_KEY}"}),
+    )
+}
+LANGUAGE_SERVERS = {
+    server.name: server
+    for server in (
+        LanguageServer(
+            "python",
+            (
+                ("basedpyright-langserver", "--stdio"),
+                ("pyright-langserver", "--stdio"),
+                ("jedi-language-server",),
+            ),
+            {".py": "python", ".pyi": "python"},
+            "npm install --global pyright",
+        ),
+        LanguageServer(
+            "typescript",
+            (("typescript-language-server", "--stdio"),),
+            {
+                **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+                **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),
+                ".tsx": "typescriptreact",
+                ".jsx": "javascriptreact",
+            },
+            "npm install --global typescript-language-server typescript@5",
+        ),
+        LanguageServer("go", (("gopls",),), {".go": "go"}, "go install golang.org/x/tools/gopls@latest"),
+        LanguageServer("rust", (("rust-analyzer",),), {".rs": "rust"}, "rustup component add rust-analyzer"),
+    )
+}
