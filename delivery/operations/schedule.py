@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -33,9 +32,7 @@ def entries(repo: Path | None, minutes: int) -> list[str]:
     path = os.pathsep.join(dict.fromkeys([*(str(Path(tool).parent) for tool in tools), "/usr/bin", "/bin"]))
     variables = f"HOME={crontab.quote(str(settings_sources.home_of(os.environ)))} PATH={crontab.quote(path)}"
     # Quiet while the repository is away, as on a disk that is not mounted.
-    start = (
-        f"cd {crontab.quote(str(root))} 2>/dev/null && {variables} {' '.join(map(crontab.quote, _command()))}"
-    )
+    start = f"cd {crontab.quote(str(root))} 2>/dev/null && {variables} {' '.join(map(crontab.quote, environment.lasting_command()))}"
     times = {"monitor": f"*/{minutes} * * * *", "cleanup": "17 4 * * *"}
     commands = {name: f"{start} {name} --log {_mark(root)}" for name in times}
     if any(len(os.fsencode(command)) > crontab.LONGEST_COMMAND for command in commands.values()):
@@ -92,8 +89,3 @@ def _replace(root: Path, lines: list[str]) -> list[str]:
 
 def _mark(root: Path) -> str:
     return f"# delivery-schedule {hashlib.sha256(bytes(root)).hexdigest()[:12]}"
-
-
-def _command() -> list[str]:
-    script = environment.lasting_bin() / "delivery"  # `pip install --user` puts it elsewhere
-    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "delivery"]

@@ -35,6 +35,12 @@ def lasting_bin() -> Path:
     return current if prefix.name.startswith("env.") and current.is_dir() else Path(sys.executable).parent
 
 
+def lasting_command() -> list[str]:
+    """How a crontab or a host's settings start `delivery`."""
+    script = lasting_bin() / "delivery"  # `pip install --user` puts it elsewhere
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "delivery"]
+
+
 def background_command(module: str, argument: Path, env: Mapping[str, str]) -> list[str]:
     """One process serves many tasks, so it carries no task's tokens or settings, nor an old tmux server's."""
     variables = [f"{name}={env[name]}" for name in _FOR_OURSELVES if name in env]
