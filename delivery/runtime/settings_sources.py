@@ -4,7 +4,6 @@ import io
 import os
 import re
 import shlex
-import subprocess
 from collections.abc import Iterator, Mapping
 from dataclasses import Field, fields
 from pathlib import Path
@@ -16,6 +15,7 @@ from delivery.agents.registry import canonical
 from delivery.core.errors import DeliveryError
 from delivery.runtime.project import Project
 from delivery.runtime.settings import DriverSettings, Settings, command, word_list
+from delivery.workspace.tracked import is_tracked_setting
 
 FILE = "delivery.conf"
 _LARGEST_FILE = 1 << 20
@@ -129,14 +129,7 @@ def _command(raw: str) -> str:
 
 def _refuse_tracked_trust(project: Project, entries: list[_Entry]) -> None:
     trusting = [entry for entry in entries if (found := _lookup(entry.key)) and found[1].metadata["trust"]]
-    if not trusting:
-        return
-    query = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", ":(icase).openclaw"]
-    tracked = (
-        subprocess.run(query, cwd=project.root, capture_output=True, check=True).stdout.lower().split(b"\0")
-    )
-    # The folder itself is listed if it is a link or a submodule.
-    if b".openclaw" in tracked or f".openclaw/{FILE}".encode() in tracked:
+    if trusting and is_tracked_setting(project.root, FILE):
         entry = trusting[0]
         cause = f"{entry.origin}: {entry.key} widens trust, so a file that git tracks may not set it."
         raise DeliveryError(cause, f"Move it to ~/.openclaw/{FILE} or DELIVERY_{entry.key.upper()}.")
