@@ -9,11 +9,11 @@ from delivery.core.states import FINISHED, Trigger
 from delivery.core.task import Action, Failure, Hold, Job, Opinion, Task, Work
 
 MAX_STUMBLES = 8
-FIRST_REST_SECONDS = 60  # doubled each time, where the agent names no time
 
 # No agent can mend these, so a retry would only repeat them.
 _FATAL = {Ending.LOGIN, Ending.MODEL, Ending.SETUP_FAILED, Ending.BROKEN}
-_RESTFUL = {Ending.USAGE_LIMIT, Ending.OUTAGE}
+# The first rest, where the agent names no time. Doubled each time, so that a daily quota comes back.
+_RESTFUL = {Ending.USAGE_LIMIT: 360, Ending.OUTAGE: 60}
 
 
 def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> None:
@@ -50,7 +50,7 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
     elif outcome.ending in _RESTFUL:
         until = outcome.resets_at or 0
         driver = reviewer.driver if reviewer else task.driver
-        decision.rest = (driver, until if until > now else now + FIRST_REST_SECONDS * 2**task.stumbles)
+        decision.rest = (driver, until if until > now else now + _RESTFUL[outcome.ending] * 2**task.stumbles)
         stumble(decision, failure, again)
     elif outcome.ending == Ending.INTERRUPTED and (outcome.finished or not again.job.needs_agent):
         stumble(decision, failure, Work(Job.RECHECK) if outcome.finished else again)

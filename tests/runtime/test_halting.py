@@ -32,7 +32,7 @@ def test_a_stop_outlasts_every_process_and_resume_lifts_only_what_it_paused(user
 
     user.run("resume")
     for name in ("t", "long", "late"):
-        assert user.until("merged", name)["attempt_count"] == 1
+        assert settled(user, "merged", name)["attempt_count"] == 1
     assert "half.txt" in user.files("main")
     assert user.task("asks")["waiting_on"].endswith("why?")
     assert user.run("resume").stdout == "Nothing was stopped.\n"

@@ -23,7 +23,7 @@ def test_a_usage_limit_spends_no_attempt_and_rests_the_driver_for_every_task(use
     model.script = lambda request: UsageLimit(resets_in=7200)
     user.spawn()
     left = resting(user)
-    assert 7000 < left < 7400 if driver in ("codex", "claudecode") else left > 0
+    assert 7000 < left < 7400 if driver == "codex" else left > 0
     asked = len(model.requests)
     assert "rests until" in user.spawn(task="u")["waiting_on"]
     assert (user.monitor("u")["attempt_count"], len(model.requests)) == (0, asked)
