@@ -10,6 +10,7 @@ import pytest
 import typer
 
 from delivery.cli.commands import build
+from delivery.operations.tools.table import TOOLS
 
 SKILLS = sorted(Path(__file__).parents[1].glob("skills/*/SKILL.md"))
 each_skill = pytest.mark.parametrize("skill", SKILLS, ids=lambda skill: skill.parent.name)
@@ -76,8 +77,18 @@ def test_a_wrong_quote_would_be_noticed(wrong):
     assert mistakes(f"```sh\ndelivery show ID\n{wrong}  # a comment\n```") == [wrong]
 
 
-def test_the_delivery_skill_never_puts_the_users_words_on_a_command_line():
-    text = (Path(__file__).parents[1] / "skills/delivery/SKILL.md").read_text()
+@each_skill
+def test_every_tool_and_argument_in_a_skill_is_real(skill):
+    names = set(re.findall(r"`([a-z_]+)`", skill.read_text()))
+    tools = [tool for tool in TOOLS if tool.name in names]
+    assert tools
+    real = {name for tool in tools for name in (tool.name, *tool.schema["properties"])}
+    assert names - real <= {"delivery", "allowed_paths", "ready_to_merge"}
+
+
+@each_skill
+def test_a_skill_never_puts_the_users_words_on_a_command_line(skill):
+    text = skill.read_text()
     root = typer.main.get_command(build())
     given = [
         root.commands[words[1]].make_context(words[1], words[2:]).params

@@ -44,6 +44,8 @@ def delete(text: str, keys: Keys) -> str:
             inside = table[: len(keys)] == list(keys)
         if not inside or line.lstrip().startswith("#"):
             kept += [*blanks, line]
+        elif table is not None:
+            kept += blanks[1:]
         blanks = []
     if (shorter := "".join(kept + blanks)) != text:
         return shorter

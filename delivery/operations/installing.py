@@ -3,8 +3,6 @@
 import math
 import os
 import shutil
-import sys
-import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +12,7 @@ from delivery.hosts import folders, registry
 from delivery.hosts.host import Condition, Offer, Part
 from delivery.operations.tools import environment, table
 from delivery.runtime import settings_sources
+from delivery.runtime.environment import lasting_command
 from delivery.runtime.settings import Settings
 
 Action = Literal["install", "check", "remove"]
@@ -61,7 +60,7 @@ def install_skills(target: Path, action: Action = "install") -> Installation:
 def offer_for(settings: Settings, *, accepted: bool = False) -> Offer:
     return Offer(
         env=os.environ,
-        command=[*_own_command(), "mcp"],
+        command=[*lasting_command(), "mcp"],
         timeout_seconds=math.ceil(settings.max_timeout_seconds) + _SPARE_SECONDS,
         variables=environment.VARIABLES,
         search_path=environment.search_path(),
@@ -71,14 +70,6 @@ def offer_for(settings: Settings, *, accepted: bool = False) -> Offer:
         ],
         accepted=accepted,
     )
-
-
-def _own_command() -> list[str]:
-    """install.sh makes a new environment at each upgrade, and points `current` at it."""
-    current = Path(sys.prefix).with_name("current")
-    is_current = current.resolve() == Path(sys.prefix).resolve()
-    script = (current / "bin" if is_current else Path(sysconfig.get_path("scripts"))) / "delivery"
-    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "delivery"]
 
 
 def _carry_out(parts: Sequence[Part], action: Action) -> list[Step]:

@@ -14,6 +14,7 @@ TOOLS = (
     Tool(tasks.delivery_retry),
     Tool(tasks.delivery_kill),
     Tool(tasks.delivery_cleanup),
+    Tool(tasks.delivery_stats, read_only=True),
     Tool(tasks.delivery_doctor, read_only=True),
     Tool(runs.delivery_plan, read_only=True),
     Tool(runs.delivery_exec),

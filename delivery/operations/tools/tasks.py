@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +37,8 @@ def delivery_spawn(
     task_id: Annotated[str | None, "An id of your choice, which makes a repeated call harmless."] = None,
     driver: Driver = None,
     model: Model = None,
+    race: Annotated[tuple[str, ...], "Drivers that all try; the first to pass wins. Only if asked for."] = (),
+    fix_base: Annotated[bool, "A check that fails on the base too is this task's to mend."] = False,
     base: Annotated[str | None, "The branch to start from and merge into."] = None,
     from_here: Annotated[bool, "Include the user's current branch and uncommitted edits."] = False,
     draft: Annotated[bool, "Open the pull request as a draft."] = False,
@@ -74,6 +77,8 @@ def delivery_spawn(
         task_id=task_id,
         driver=driver or "auto",
         model=model,
+        race=race,
+        fix_base=fix_base,
         base=base,
         from_here=from_here,
         draft=draft,
@@ -200,6 +205,16 @@ def delivery_cleanup(
     if cleaned.errors:
         raise DeliveryError(" ".join(f"{name}: {error}" for name, error in cleaned.errors.items()))
     return {"count": len(cleaned.removals), "dry_run": dry_run, "removals": list(map(vars, cleaned.removals))}
+
+
+def delivery_stats(
+    repo: Repo = None,
+    days: Annotated[int | None, "Only tasks of the last days.", Field(ge=1, le=36500)] = None,
+) -> Answer:
+    """A repository's merge rate, attempts and cost per merge, overall and for each driver."""
+    from delivery.operations.stats import stats
+
+    return asdict(stats(repo, days))
 
 
 def delivery_doctor(repo: Repo = None) -> Answer:
