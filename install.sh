@@ -107,22 +107,8 @@ set_aside() {
   [ -e "$1" ] || [ -L "$1" ] || return 0
   local backup
   while backup="$1.bak.$(date +%Y%m%d%H%M%S)" && { [ -e "$backup" ] || [ -L "$backup" ]; }; do sleep 1; done
-  # A linked folder is copied, so that the rename below can't reach the original.
-  if [ -L "$1" ] && [ -d "$1" ]; then cp -R "$1/." "$backup" && rm "$1"; else mv "$1" "$backup"; fi
-  # Agents load every folder that has a SKILL.md, whatever the folder is called.
-  [ ! -f "$backup/SKILL.md" ] || mv "$backup/SKILL.md" "$backup/SKILL.md.bak"
+  mv "$1" "$backup"
   echo "Kept the earlier $1 as $backup"
-}
-
-install_skills() {
-  local skill
-  for skill in "$checkout"/skills/*/SKILL.md; do
-    skill=${skill%/SKILL.md}
-    diff -r "$skill" "$target/${skill##*/}" >/dev/null 2>&1 && continue
-    set_aside "$target/${skill##*/}"
-    cp -R "$skill" "$target/"
-  done
-  echo "Skills: $target"
 }
 
 link_command() {
@@ -181,7 +167,8 @@ fi
 ln -sfn "${fresh##*/}" "$data/current"
 remove_old_environments
 echo && echo "Installed $("$command" --version)"
-install_skills
+"$command" install --skills-to="$target" || fail "The skills could not be installed. The command is: $command"
 if [ -n "$link" ]; then link_command; else echo "Command: $command (--link-bin links it into ~/.local/bin)"; fi
 [ -z "$findings" ] || echo "$findings" >&2
 [ -z "$trouble" ] || fail "$trouble The command is installed; try \`delivery doctor\`, then \`delivery demo\`."
+echo "To use it from a chat or another agent: delivery install openclaw (or claude, codex, opencode, gemini)"

@@ -5,10 +5,11 @@ import os
 import pty
 import shutil
 import subprocess
+import sysconfig
 
 import pytest
 
-from tests.test_packaging import ROOT, fresh_machine
+from tests.test_packaging import PYTHON, ROOT, fresh_machine
 
 INSTALLER = ROOT / "install.sh"
 DATA = ".local/share/openclaw-delivery"
@@ -162,7 +163,15 @@ def first_install(tmp_path_factory):
             (machine.home / name).parent.mkdir(parents=True)
             (machine.home / name).write_text(text)
         machine.said = machine.run(machine.checkout / "install.sh", "--yes", "--link-bin", "--demo")
+        lend_dependencies(machine)
         yield machine
+
+
+def lend_dependencies(machine):
+    """Only the first install fetches and compiles them. Later environments find those of the tests."""
+    lend = f'echo "{sysconfig.get_path("purelib")}" > "$(echo "$4"/lib/*/site-packages)/lent.pth"'
+    stand_in(machine, "lender", f'"{PYTHON}" "$@" || exit\n[ "$3" != venv ] || {lend}')
+    machine.env["PYTHON"] = "lender"
 
 
 @pytest.fixture
@@ -211,6 +220,12 @@ class TestInstalling:
         assert program.read_text() == "Theirs"
         assert (skills / "delivery/SKILL.md").read_text().startswith("---\nname: delivery\n")
 
+    def test_a_host_is_given_the_command_that_outlasts_an_upgrade(self, installed):
+        installed.run(installed.home / ".local/bin/delivery", "install", "claude")
+        entry = json.loads((installed.home / ".claude.json").read_text())["mcpServers"]["delivery"]
+        assert entry["command"] == str(installed.home / DATA / "current/bin/delivery")
+        assert (installed.home / ".claude/skills/coding/SKILL.md").is_file()
+
     def test_repeating_it_upgrades_and_removes_only_environments_that_nothing_uses(self, installed):
         data, skills = installed.home / DATA, installed.home / "other skïlls"
         previous, unused, busy = (data / "current").resolve(), data / "env.unused", data / "env.busy"
@@ -237,25 +252,23 @@ class TestInstalling:
         assert (linked / "SKILL.md").read_text() == "Mine"
         assert not (skills / "delivery").is_symlink()
 
-    @pytest.mark.parametrize(
-        ("file", "damage", "cause"),
-        [
-            ("pyproject.toml", "[not toml", "could not be installed"),
-            ("delivery/store/upgrade.py", "raise RuntimeError", "The demo failed"),
-        ],
-    )
-    def test_a_failed_upgrade_leaves_the_working_install_working(self, installed, file, damage, cause):
+    def test_a_failed_upgrade_leaves_the_working_install_working(self, installed):
         before = version(installed), environments(installed)
         append(installed.checkout / "delivery/__init__.py", '__version__ = "100.0"\n')
-        append(installed.checkout / file, damage)
-        said = installed.run(installed.checkout / "install.sh", "--link-bin", "--demo", code=1)
-        assert cause in said
-        assert "The earlier install is unchanged" in said
-        assert (version(installed), environments(installed)) == before
+        for file, damage, cause in (
+            ("delivery/store/upgrade.py", "raise RuntimeError", "The demo failed"),
+            ("pyproject.toml", "[not toml", "could not be installed"),
+        ):
+            append(installed.checkout / file, damage)
+            said = installed.run(installed.checkout / "install.sh", "--link-bin", "--demo", code=1)
+            assert cause in said
+            assert "The earlier install is unchanged" in said
+            assert (version(installed), environments(installed)) == before
         assert "Merged after" in installed.run(installed.home / ".local/bin/delivery", "demo")
 
     def test_a_sandbox_that_cannot_start_fails_with_the_fix(self, machine):
         stand_in(machine, "bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
+        lend_dependencies(machine)
         said = machine.run(INSTALLER, "--link-bin", "--demo", code=1)
         assert "No permissions to create new namespace" in said
         assert "sandbox=off" in said

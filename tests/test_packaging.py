@@ -128,6 +128,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_the_skills(built):
     assert inside >= {
         "delivery/demo/agent.py",
         "delivery/evidence/templates/retry.md",
+        "delivery/hosts/openclaw_plugin/index.js",
         "delivery/skills/delivery/SKILL.md",
         "delivery/store/migrations/env.py",
         "delivery/workspace/sandbox/base.sb",
@@ -147,6 +148,11 @@ def test_the_wheel_from_the_sdist_runs_the_demo_on_the_oldest_dependencies_allow
     install = (UV, "pip", "install", "--python", programs / "python", "--resolution", "lowest-direct")
     machine.run(*install, "--requirement", requirements, built[1])
     assert "spawn" in machine.run(programs / "delivery", "--help")
+    (machine.home / ".openclaw").mkdir()
+    (machine.home / ".openclaw/openclaw.json").write_text("{mcp: {}, /* JSON5 */}")
+    for host in ("openclaw", "codex"):
+        machine.run(programs / "delivery", "install", host)
+    assert machine.run(programs / "delivery", "mcp") == ""  # it starts, and ends with its input
     assert "Merged after 2 attempts" in machine.run(programs / "delivery", "demo")
 
 
@@ -156,6 +162,11 @@ def test_pip_installs_a_working_command_from_a_git_url(machine):
     for step in (("init",), ("add", "."), ("commit", "-m", "Everything")):
         machine.run(*git, *step)
     pip = (sys.executable, "-m", "pip", "--python", programs / "python")
+    # uv is quicker with the dependencies, and tests/test_install.py has pip fetch them.
+    machine.run(
+        UV, "pip", "install", "--python", programs / "python", "--requirement", ROOT / "pyproject.toml"
+    )
     machine.run(*pip, "install", "--no-compile", f"git+{checkout.as_uri()}")
     shutil.rmtree(checkout)
-    assert "Merged after 2 attempts" in machine.run(programs / "delivery", "demo")
+    machine.run("git", "init")
+    assert "swarm.db" in machine.run(programs / "delivery", "init")
