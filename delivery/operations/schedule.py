@@ -31,8 +31,9 @@ def entries(repo: Path | None, minutes: int) -> list[str]:
     tools = [os.path.abspath(found) for name in ("git", "tmux", "bwrap") if (found := shutil.which(name))]  # noqa: PTH100
     path = os.pathsep.join(dict.fromkeys([*(str(Path(tool).parent) for tool in tools), "/usr/bin", "/bin"]))
     variables = f"HOME={crontab.quote(str(settings_sources.home_of(os.environ)))} PATH={crontab.quote(path)}"
+    program = " ".join(map(crontab.quote, environment.lasting_command()))
     # Quiet while the repository is away, as on a disk that is not mounted.
-    start = f"cd {crontab.quote(str(root))} 2>/dev/null && {variables} {' '.join(map(crontab.quote, environment.lasting_command()))}"
+    start = f"cd {crontab.quote(str(root))} 2>/dev/null && {variables} {program}"
     times = {"monitor": f"*/{minutes} * * * *", "cleanup": "17 4 * * *"}
     commands = {name: f"{start} {name} --log {_mark(root)}" for name in times}
     if any(len(os.fsencode(command)) > crontab.LONGEST_COMMAND for command in commands.values()):
