@@ -1,7 +1,7 @@
 import pytest
 
 pytest.register_assert_rewrite("tests.support.user")
-pytest_plugins = ["tests.support.forges.fixtures"]
+pytest_plugins = ["tests.support.forges.fixtures", "tests.support.crew"]
 
 
 @pytest.fixture

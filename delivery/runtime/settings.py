@@ -158,6 +158,11 @@ class Settings:
     max_direct_runs: int = _key(2, count, "Direct runs from chat or MCP at once", trust=True)
     claude_oauth_token: str = _key("", str, "Given to Claude Code as `CLAUDE_CODE_OAUTH_TOKEN`", trust=True)
 
+    peer_mail: bool = _key(
+        True, flag, "In a new channel, members may write to each other, not only to a lead"
+    )
+    max_members: int = _key(8, count, "Members in a new channel, up to 64")
+
     notify_enabled: bool | None = _key(
         None, flag, "Notify of every task; unset, of those with their own target"
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from delivery.core.errors import DeliveryError
 
 # Revision n is migrations/versions/000n_*.py. It is also the database's `user_version`.
-VERSION = 2
+VERSION = 3
 BUSY_SECONDS = 30
 
 

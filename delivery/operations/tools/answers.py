@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 from delivery.evidence.masking import mask, secret_values
@@ -54,6 +55,8 @@ def _clean(text: str) -> str:
 
 def _trimmed(value: Any, size: int) -> Any:
     match value:
+        case _ if is_dataclass(value):
+            return _trimmed(vars(value), size)
         case str():
             return clip(value, size)
         case Mapping():
