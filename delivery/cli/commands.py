@@ -19,7 +19,8 @@ COMMANDS = {
     "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering")
     | dict.fromkeys(("stop", "resume"), "halting"),
     "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended", "schedule": "unattended"},
-    "Connect": dict.fromkeys(("install", "mcp"), "hosting"),
+    "Connect": dict.fromkeys(("install", "mcp"), "hosting")
+    | dict.fromkeys(("mcp-profile", "roles", "template"), "staffing"),
 }
 
 
@@ -50,6 +51,6 @@ def build(typed: str = "") -> typer.Typer:
         for name, module in commands.items():
             if name == typed or not known:
                 app.command(name, rich_help_panel=panel)(
-                    getattr(import_module(f"delivery.cli.{module}"), name)
+                    getattr(import_module(f"delivery.cli.{module}"), name.replace("-", "_"))
                 )
     return app

@@ -65,13 +65,29 @@ def mcp(
         str | None,
         typer.Option(metavar="TOOL", help="Run one tool: a JSON object in, JSON lines out, with no MCP."),
     ] = None,
+    role: Annotated[str | None, typer.Option(help="Serve only this role's tools.")] = None,
+    workdir: Annotated[
+        Path | None, typer.Option(help="With --role: the folder; by default this one.")
+    ] = None,
+    http: Annotated[bool, typer.Option("--http", help="Serve HTTP on loopback, with a token.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="With --http; 0 is any free one.")] = 8765,
 ) -> None:
     """Serve the tools to an MCP client, on standard input and output."""
     from delivery.operations.tools import environment, table
 
     gc.enable()
     environment.settle(path)
-    if call is None:
+    if (workdir and role is None) or (call is not None and (role is not None or http)):
+        raise UsageError("--workdir goes with --role, and --call with neither --role nor --http.")
+    if role is not None:
+        from delivery.mcp import roles
+
+        roles.serve(role, workdir, port if http else None)
+    elif http:
+        from delivery.mcp import loopback, server
+
+        loopback.serve(server.build(table.TOOLS), port)
+    elif call is None:
         from delivery.mcp import server
 
         server.serve(table.TOOLS)
