@@ -34,7 +34,7 @@ def admit(decision: Decision, seen: Observation, rules: Rules, now: float) -> bo
     elif work.job.uses_model and (until := seen.resting.get(driver, 0)) > now:
         rest = f"rests until {datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC"
         decision.wait(f"{driver}, which {rest}", person=until - now > _LONG_REST_SECONDS)
-        if task.entrant_of:  # a race does not wait for it
+        if task.parent:  # a race does not wait for it
             decision.abandon(Failure(Ending.USAGE_LIMIT, f"{driver} {rest}."))
     elif work.job.uses_model and seen.busy >= rules.max_concurrent:
         decision.wait(f"a free slot (max_concurrent is {rules.max_concurrent})")

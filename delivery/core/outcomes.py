@@ -30,7 +30,7 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
     again = again_after(task.running)
     if task.hold == Hold.TAKEN_OVER:
         decision.queue(Work(Job.COLLECT) if reviewer else again, "A person took over.")
-    elif (outcome.ending in _FATAL and not reviewer) or (outcome.question and task.entrant_of):
+    elif (outcome.ending in _FATAL and not reviewer) or (outcome.question and task.parent):
         decision.set(due=again)
         decision.abandon(failure)
     elif outcome.corrections < task.corrections:
@@ -114,10 +114,8 @@ def _deliver(decision: Decision, outcome: Outcome, work: Work, rules: Rules) -> 
         checked=checked,
         same_work=(*task.same_work, task.head) if only_base and task.head else (),
     )
-    if task.entrant_of:  # the task that it runs for does the publishing
-        decision.abandon(
-            red or Failure("race_over", f"Its work passed, and is for {task.entrant_of} to take.")
-        )
+    if task.parent:  # the task that it runs for does the publishing
+        decision.abandon(red or Failure("race_over", f"Its work passed, and is for {task.parent} to take."))
     elif rules.hosted and red:
         decision.fail(Trigger.FAIL, red, Work())  # no CI run for a failure we can see
     else:

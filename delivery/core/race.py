@@ -14,7 +14,7 @@ def referee(decision: Decision, seen: Observation) -> None:
     decision.set(cost_usd=sum(costs) if costs else None)
     running = [entrant for entrant in entrants if entrant.status not in FINISHED or entrant.running]
     if task.status == State.QUEUED and any(entrant.attempt_count for entrant in running):
-        decision.move(Trigger.START, f"The race between {', '.join(task.entrants)} started.")
+        decision.move(Trigger.START, f"The race between {', '.join(task.children)} started.")
     if not running:
         _go_on(decision, entrants)
     elif decision.task.status == State.QUEUED:

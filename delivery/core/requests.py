@@ -51,8 +51,8 @@ def redirect(task: Task, message: str) -> Decision:
 def retry(task: Task, driver: str, model: str | None, message: str = "") -> Decision:
     if task.status == State.MERGED:
         _require_active(task)
-    if task.entrant_of:
-        raise DeliveryError(f"{task.id} only races for {task.entrant_of}.", "Retry that.")
+    if task.parent:
+        raise DeliveryError(f"{task.id} only races for {task.parent}.", "Retry that.")
     if task.running or (task.racing and task.status not in FINISHED):
         raise DeliveryError(f"Task {task.id} is running.", f"Steer it with `delivery redirect {task.id}`.")
     decision = Decision(task)
@@ -86,7 +86,7 @@ def retry(task: Task, driver: str, model: str | None, message: str = "") -> Deci
 
 def take_over(task: Task) -> Decision:
     _require_active(task)
-    if task.entrant_of or task.racing:
+    if task.parent or task.racing:
         raise DeliveryError(f"Task {task.id} is in a race.", "Take the task over once that has ended.")
     if not task.attempt_count:
         raise DeliveryError(f"Task {task.id} has not started.", "Take it over once it runs.")

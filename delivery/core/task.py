@@ -154,10 +154,12 @@ class Task:
     issue: int | None = None
     fix_base: bool = False  # a failure that the base has too is this task's to mend
 
-    entrants: tuple[str, ...] = ()  # hidden tasks that each make the first attempt, side by side
+    children: tuple[
+        str, ...
+    ] = ()  # hidden tasks that work for this one: a race's entrants, or a team's members
     racing: bool = False
     winner: str | None = None  # the entrant whose work this task goes on from
-    entrant_of: str | None = None
+    parent: str | None = None
 
     attempt_count: int = 0
     max_attempts: int = 3

@@ -21,7 +21,7 @@ def attach_command(repo: Path | None, task_id: str) -> list[str]:
     context = context_of(repo, task_id)
     if context.task.racing:
         raise DeliveryError(
-            f"Task {task_id} is in a race.", f"Attach to {' or '.join(context.task.entrants)}."
+            f"Task {task_id} is in a race.", f"Attach to {' or '.join(context.task.children)}."
         )
     if not (context.row.tmux_session and context.session().exists()):
         fix = f"Read `delivery logs {task_id}`, or open its conversation with --take-over."

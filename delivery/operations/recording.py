@@ -42,7 +42,7 @@ def record_and_start(
             assert site
             if _is_new(store, each):
                 for task in _tasks(each, settings):
-                    if task.entrant_of and store.task(task.id):
+                    if task.parent and store.task(task.id):
                         raise DeliveryError(
                             f"The race needs the id {task.id}, which is taken.", "Choose another id."
                         )
@@ -53,7 +53,7 @@ def record_and_start(
             environment.keep(where.task_folder(name), with_token(env, settings.claude_oauth_token))
     for name in ids:
         owner = runtime.task(name)
-        for context in (*map(runtime.task, owner.task.entrants), owner):
+        for context in (*map(runtime.task, owner.task.children), owner):
             _start(context, created.get(context.id))
     return set(created)
 
@@ -89,10 +89,10 @@ def _tasks(cleared: Cleared, settings: Settings) -> list[Task]:
     """The task, after those that race for it."""
     task = _task(cleared, settings)
     entrants = [
-        replace(task, id=name, **asdict(choice), entrant_of=task.id, issue=None, max_attempts=1, budget=1)
+        replace(task, id=name, **asdict(choice), parent=task.id, issue=None, max_attempts=1, budget=1)
         for name, choice in cleared.entrants.items()
     ]
-    return [*entrants, replace(task, entrants=tuple(cleared.entrants), racing=bool(entrants))]
+    return [*entrants, replace(task, children=tuple(cleared.entrants), racing=bool(entrants))]
 
 
 def _task(cleared: Cleared, settings: Settings) -> Task:

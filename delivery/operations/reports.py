@@ -24,7 +24,7 @@ def records(where: Project, task_id: str | None = None, *, active_only: bool = F
     found = reader.tasks(where.database, task_id=task_id, active=active_only)
     if task_id is not None and not (task_id and found):
         raise no_such_task(task_id)
-    found = [record for record in found if task_id or not record["entrant_of"]]
+    found = [record for record in found if task_id or not record["parent"]]
     for record in found:
         if record["paused"] and not record["run"]:
             record.update(
@@ -53,7 +53,7 @@ def show(repo: Path | None, task_id: str) -> Record:
     where = project.find(repo)
     events = reader.events(where.database, task_id)  # first, so that the task is at least as new
     task, attempts = records(where, task_id)[0], reader.attempts(where.database, task_id)
-    race = [attempt for name in task["entrants"] for attempt in reader.attempts(where.database, name)]
+    race = [attempt for name in task["children"] for attempt in reader.attempts(where.database, name)]
     return {**task, "race": race, "attempts": attempts, "events": events, "notices": listed(where, task_id)}
 
 
@@ -74,7 +74,7 @@ def logs(
         last = not follow or is_at_rest(task) or (attempt or task["attempt_count"]) != task["attempt_count"]
         attempts = [
             row
-            for name in (*task["entrants"], task_id)
+            for name in (*task["children"], task_id)
             for row in reader.attempts(where.database, name)
             if attempt in (None, row["attempt_no"])
         ]

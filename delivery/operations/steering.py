@@ -59,7 +59,7 @@ def redirect(repo: Path | None, task_id: str, message: str) -> Record:
     with steering(context):
         _take_up_imported(context)
         ledger.apply(context, lambda task: requests.redirect(task, message))
-        for entrant in map(context.runtime.task, context.task.entrants):
+        for entrant in map(context.runtime.task, context.task.children):
             with holding(entrant):
                 if entrant.task.status not in FINISHED:
                     ledger.apply(entrant, lambda task: requests.redirect(task, message))
@@ -76,7 +76,7 @@ def kill(repo: Path | None, task_id: str) -> Killed:
         with suppress(DeliveryError):
             context.session().kill()
     kept = [
-        ref for each in (context, *map(context.runtime.task, context.task.entrants)) for ref in _refs(each)
+        ref for each in (context, *map(context.runtime.task, context.task.children)) for ref in _refs(each)
     ]
     return Killed(record_of(context), [ref for ref in kept if history.resolve(context.git, ref)])
 

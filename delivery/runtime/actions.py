@@ -53,7 +53,7 @@ def _call_off(context: Context) -> None:
     from delivery.runtime.advance import advance, holding  # which imports this module
 
     why = f"Stopped, as the race for {context.id} is over."
-    for entrant in map(context.runtime.task, context.task.entrants):
+    for entrant in map(context.runtime.task, context.task.children):
         with holding(entrant):
             if entrant.task.status not in FINISHED:
                 ledger.apply(entrant, lambda task: requests.kill(task, why))

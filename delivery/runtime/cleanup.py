@@ -31,7 +31,7 @@ class Step:
 
 
 def plan(context: Context) -> Iterator[Step]:
-    for name in context.task.entrants:
+    for name in context.task.children:
         yield from plan(context.runtime.task(name))
     git, checked_out = context.git, user_checkout.worktrees(context.git)
     with context.database.transaction() as store:

@@ -116,7 +116,7 @@ class Context:
     @property
     def rules(self) -> Rules:
         rules = rules_from(self.settings, self.project.root, self.env, hosted=self.site.forge != "local")
-        return replace(rules, fallbacks=()) if self.task.entrant_of else rules
+        return replace(rules, fallbacks=()) if self.task.parent else rules
 
     @property
     def seen(self) -> Seen:

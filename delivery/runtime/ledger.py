@@ -49,7 +49,7 @@ def apply(context: Context, change: Callable[[Task], Decision]) -> Decision:
 
 
 def _is_heard(context: Context) -> bool:
-    if context.task.entrant_of:
+    if context.task.parent:
         return False
     try:
         # openclaw-swarm-core's tasks, which have no site, may have a target that nobody asked for.
@@ -98,5 +98,5 @@ def _update_attempt(context: Context, store: Transaction, before: Task, after: T
     setback = next((past for past in after.setbacks if past.attempt == attempt.attempt_no), None)
     if setback and setback not in before.setbacks:
         attempt.reason = setback.reason
-    elif after.failure and (after.failure.code == "killed" or after.entrant_of) and before.running:
+    elif after.failure and (after.failure.code == "killed" or after.parent) and before.running:
         attempt.reason = after.failure.reason

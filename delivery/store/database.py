@@ -91,7 +91,7 @@ class Transaction(Session):
     def entrants(self, task: Task) -> tuple[Task, ...]:
         """In the order in which they last changed."""
         latest = select(func.max(EventRow.id)).where(EventRow.task_id == TaskRow.id).scalar_subquery()
-        query = select(TaskRow).where(col(TaskRow.id).in_(task.entrants)).order_by(latest)
+        query = select(TaskRow).where(col(TaskRow.id).in_(task.children)).order_by(latest)
         return tuple(map(task_of, self.exec(query)))
 
     def flakes(self) -> set[str]:

@@ -9,7 +9,7 @@ from delivery.store import schema
 
 Record = dict[str, Any]
 
-_LISTS = ("gates", "after", "concerns", "reviews", "entrants")
+_LISTS = ("gates", "after", "concerns", "reviews", "children")
 
 
 def tasks(path: Path, *, task_id: str | None = None, active: bool = False) -> list[Record]:

@@ -8,7 +8,7 @@ from delivery.store.reader import Record, query
 _TASKS = """WITH chosen AS (
     SELECT id, coalesce(driver, 'unknown') AS driver, status, coalesce(attempt_count, 0) AS attempts,
         json_extract(machine, '$.cost_usd') AS cost, status IN ('merged', 'abandoned') AS finished
-    FROM tasks WHERE json_extract(machine, '$.entrant_of') IS NULL AND coalesce(created_at, '') >= ?)"""
+    FROM tasks WHERE json_extract(machine, '$.parent') IS NULL AND coalesce(created_at, '') >= ?)"""
 
 
 def outcomes(path: Path, since: str) -> list[Record]:

@@ -105,8 +105,8 @@ def _create_status_view() -> None:
             coalesce(json_extract(t.machine, '$.after'), '[]') AS "after",
             coalesce(json_extract(t.machine, '$.concerns'), '[]') AS concerns,
             coalesce(json_extract(t.machine, '$.opinions'), '[]') AS reviews,
-            coalesce(json_extract(t.machine, '$.entrants'), '[]') AS entrants,
-            json_extract(t.machine, '$.entrant_of') AS entrant_of,
+            coalesce(json_extract(t.machine, '$.children'), '[]') AS children,
+            json_extract(t.machine, '$.parent') AS parent,
             NOT t.settled AND EXISTS (SELECT 1 FROM halts WHERE lifted_at IS NULL) AS paused,
             t.rowid AS position
         FROM tasks t LEFT JOIN task_checks c ON c.task_id = t.id""")
