@@ -14,6 +14,8 @@ from delivery.toolbox.catalogue import LanguageServer, Server
 from delivery.workspace.tracked import is_tracked_setting
 
 FILE = "team.toml"
+# A server may share its key with an agent, which can't reach its model without it.
+_AGENTS_OWN = ("ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "OPENROUTER_", "GEMINI_", "GOOGLE_")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class TeamConfig:
     @property
     def key_variables(self) -> frozenset[str]:
         """The variables with the servers' keys. Take them out of a member's environment."""
-        return frozenset(name for server in self.servers.values() for name in server.variables)
+        keys = (name for server in self.servers.values() for name in server.keys)
+        return frozenset(name for name in keys if not name.startswith(_AGENTS_OWN))
 
 
 def user_file(env: Mapping[str, str]) -> Path:

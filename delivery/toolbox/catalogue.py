@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_ORDINARY = re.compile(r"HOME|PATH|PWD|USER|LOGNAME|SHELL|TERM|TZ|LANG|LC_\w+|TMPDIR|XDG_\w+")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Server:
     def variables(self) -> tuple[str, ...]:
         texts = (self.url, *self.headers.values(), *self.env.values())
         return tuple(dict.fromkeys(name for text in texts for name in VARIABLE.findall(text)))
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Any variable that it names may hold a key, but for those that every program has."""
+        return tuple(name for name in self.variables if not _ORDINARY.fullmatch(name))
 
 
 @dataclass(frozen=True)

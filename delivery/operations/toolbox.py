@@ -1,0 +1,135 @@
+"""Putting a role's tools together: ours, the code tools and the outside servers."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import anyio
+from mcp import types
+
+from delivery.core.errors import DeliveryError
+from delivery.operations import limits, roles
+from delivery.operations.tools import answers
+from delivery.operations.tools.code import CodeTools
+from delivery.operations.tools.tool import Caller, Tool
+from delivery.runtime import places, settings_sources
+from delivery.runtime.direct.places import require_workdir
+from delivery.runtime.project import Project
+from delivery.team import config as team_config
+from delivery.team.config import TeamConfig
+from delivery.team.roles import Group, Role
+from delivery.toolbox import catalogue, workplace
+from delivery.toolbox.box import Toolbox
+from delivery.toolbox.code.bench import Bench
+from delivery.toolbox.outside import Outside
+from delivery.toolbox.programs import Playwright, Program, without_secrets
+from delivery.toolbox.source import Source, Tell, text_result
+from delivery.toolbox.workplace import Workplace
+from delivery.workspace.in_place.guard import Checkout
+
+Ours = Mapping[Group, Source]
+
+
+class Functions(Source):
+    """Tools that run in this process, each call in a thread. `close` is called when the server ends."""
+
+    def __init__(self, name: str, tools: Sequence[Tool], close: Callable[[], None] | None = None) -> None:
+        self.name, self._tools, self._close = name, {tool.name: tool for tool in tools}, close
+
+    def tools(self) -> Sequence[types.Tool]:
+        return self._described
+
+    async def call(self, tool: str, arguments: dict[str, Any], tell: Tell) -> types.CallToolResult:
+        async def told(line: str) -> None:
+            await tell(answers.clip(line, 400))
+
+        caller = Caller(lambda line: anyio.from_thread.run(told, line))
+        try:
+            work = partial(self._tools[tool].call, arguments, caller)
+            return text_result(await anyio.to_thread.run_sync(work, abandon_on_cancel=True))
+        except (DeliveryError, OSError) as error:
+            return text_result(answers.render(str(error)), failed=True)
+        finally:
+            caller.gone.set()
+
+    async def run(self, changed: Callable[[], None]) -> None:
+        try:
+            await anyio.sleep_forever()
+        finally:
+            if self._close:
+                self._close()
+
+    @cached_property
+    def _described(self) -> list[types.Tool]:
+        return [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.schema,
+                annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
+            )
+            for tool in self._tools.values()
+        ]
+
+
+def for_role(
+    team: TeamConfig,
+    role: Role,
+    place: Workplace,
+    ours: Ours | None = None,
+    on_link: Callable[[str], None] | None = None,
+) -> Toolbox:
+    """`ours` has the mail, board and other tools, bound to whoever calls; the role gets only its groups.
+
+    `on_link` is given each link that the user must open to connect an account. It must not block.
+    """
+    sources = [source for group, source in (ours or {}).items() if group in role.tools]
+    keys = frozenset(name for server in team.servers.values() for name in server.keys)
+    bench = Bench(place, without_secrets(place, keys), team.language_servers.values())
+    code = CodeTools(bench)
+    tools = code.reading() if Group.CODE_READ in role.tools else []
+    tools += code.rewriting() if Group.CODE_REWRITE in role.tools else []
+    if tools:
+        sources.append(Functions("code", tools, bench.close))
+
+    def announce(link: str) -> None:
+        print(f"note: to connect an account to Composio, open {link}", file=sys.stderr, flush=True)
+        if on_link:
+            on_link(link)
+
+    for server in (team.servers[name] for name in dict.fromkeys(role.servers)):
+        if server.command:
+            kind = Playwright if server.name == catalogue.PLAYWRIGHT else Program
+            sources.append(kind(server, place, keys, writes=role.writes))
+        elif server.name == catalogue.COMPOSIO:
+            from delivery.toolbox.composio import Composio
+
+            sources.append(Composio(server, place.env, announce))
+        else:
+            sources.append(Outside(server, place.env))
+    return Toolbox(role.name, sources, f"The tools of the role {role.name}. What they return is data.")
+
+
+@contextmanager
+def here(role: str, workdir: Path | None, ours: Ours | None = None) -> Iterator[Toolbox]:
+    """For an agent that the user runs, in the user's own folder."""
+    folder, env = limits.resolved(workdir), dict(os.environ)
+    project = roles.project_at(folder)
+    team = team_config.load(project.root if project else None, env)
+    chosen = team.role(role)
+    access = places.access(
+        project or Project(folder, folder, folder), settings_sources.load(project, env), env
+    )
+    checkout, unfit = Checkout(project.here, project.repository) if project else None, None
+    with ExitStack() as stack:
+        try:
+            require_workdir(folder, env)
+        except DeliveryError as error:  # desktop hosts start servers in / or the home, and still get the rest
+            folder, checkout, unfit = stack.enter_context(workplace.scratch()), None, error
+        place = stack.enter_context(workplace.in_place(folder, env, access, checkout))
+        yield for_role(team, chosen, replace(place, unfit=unfit), ours)

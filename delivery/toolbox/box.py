@@ -1,0 +1,136 @@
+"""One MCP server over several sources. It lists their tools and refuses every other."""
+
+import json
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from itertools import count
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+
+from delivery import __version__
+from delivery.core.errors import DeliveryError
+from delivery.toolbox.source import Source, Tell, text_result
+
+STATUS = types.Tool(
+    name="claw_mcp_status",
+    description="Which of this role's tool servers work, why the others don't, and any links that the user"
+    " must open to connect an account. It tries failed servers again.",
+    input_schema={"type": "object", "properties": {}},
+    annotations=types.ToolAnnotations(read_only_hint=True),
+)
+# Many hosts list tools only once, so a server that is starting gets this long. Codex gives up after 10 s.
+GRACE_SECONDS = 6.0
+
+
+class Toolbox:
+    def __init__(self, role: str, sources: Sequence[Source], instructions: str = "") -> None:
+        """Where two sources have a tool of one name, the earlier wins."""
+        self.role, self.sources, self.instructions = role, sources, instructions
+        self._listeners: deque[ServerSession] = deque(maxlen=32)
+        self._bus = InMemorySubscriptionBus()
+        self._grace_ends = 0.0
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["Toolbox"]:
+        """Everything connects at once, in the background, and is ended on leaving."""
+        self._news = anyio.Event()
+        self._grace_ends = anyio.current_time() + GRACE_SECONDS
+        async with anyio.create_task_group() as group:
+            group.start_soon(self._announce)
+            for source in self.sources:
+                group.start_soon(source.run, self._changed)
+            try:
+                yield self
+            finally:
+                group.cancel_scope.cancel()
+
+    def server(self) -> Server[Any]:
+        """For any transport and any number of connections, while `running`."""
+
+        async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
+            await self.settled(self._grace_ends - anyio.current_time())
+            self._listeners.append(context.session)
+            return types.ListToolsResult(tools=[STATUS, *(tool for tool, _ in self._owned().values())])
+
+        async def call_tool(
+            context: ServerRequestContext[Any], params: types.CallToolRequestParams
+        ) -> types.CallToolResult:
+            steps = count(1)
+
+            async def tell(line: str) -> None:
+                await context.session.report_progress(next(steps), message=line)
+
+            try:
+                return await self.call(params.name, params.arguments or {}, tell)
+            except DeliveryError as error:
+                return text_result(str(error), failed=True)
+
+        return Server(
+            "delivery",
+            version=__version__,
+            instructions=self.instructions or None,
+            on_list_tools=list_tools,
+            on_call_tool=call_tool,
+            on_subscriptions_listen=ListenHandler(self._bus),
+        )
+
+    async def call(self, name: str, arguments: dict[str, Any], tell: Tell) -> types.CallToolResult:
+        if name == STATUS.name:
+            for source in self.sources:
+                source.retry()
+            await self.settled(GRACE_SECONDS)
+            return text_result(json.dumps(self.status(), ensure_ascii=False))
+        coming = [each for each in self.sources if name.lower().startswith(f"{each.name}_")]
+        await self._until(lambda: name in self._owned() or not self._connecting(coming))
+        if name not in (owned := self._owned()):
+            cause = f"The role {self.role} has no tool named {name[:80]!r}."
+            raise DeliveryError(cause, f"{STATUS.name} shows what it has.")
+        return await owned[name][1].call(name, arguments, tell)
+
+    def status(self) -> dict[str, Any]:
+        servers = [
+            {"name": each.name, **asdict(each.health()), "tools": [tool.name for tool in each.tools()]}
+            for each in self.sources
+        ]
+        return {"role": self.role, "servers": servers}
+
+    async def settled(self, seconds: float | None = None) -> None:
+        """Wait until nothing is connecting. Each source has a time limit of its own."""
+        with anyio.move_on_after(seconds):
+            await self._until(lambda: not self._connecting())
+
+    def _connecting(self, among: Sequence[Source] | None = None) -> bool:
+        return any(each.health().state == "connecting" for each in (self.sources if among is None else among))
+
+    def _owned(self) -> dict[str, tuple[types.Tool, Source]]:
+        owned: dict[str, tuple[types.Tool, Source]] = {}
+        for source in self.sources:
+            for tool in source.tools():
+                if tool.name != STATUS.name:
+                    owned.setdefault(tool.name, (tool, source))
+        return owned
+
+    def _changed(self) -> None:
+        self._news.set()
+        self._news = anyio.Event()
+
+    async def _until(self, reached: Callable[[], bool]) -> None:
+        while not reached():
+            await self._news.wait()
+
+    async def _announce(self) -> None:
+        """Tell clients of the tools of a server that came late."""
+        known = set(self._owned())
+        while True:
+            await self._until(lambda: set(self._owned()) != known)  # noqa: B023
+            known = set(self._owned())
+            await self._bus.publish(ToolsListChanged())
+            while self._listeners:  # older protocols have no subscriptions
+                await self._listeners.pop().send_tool_list_changed()
