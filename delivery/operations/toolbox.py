@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -28,7 +28,7 @@ from delivery.toolbox.box import Toolbox
 from delivery.toolbox.code.bench import Bench
 from delivery.toolbox.outside import Outside
 from delivery.toolbox.programs import Playwright, Program, without_secrets
-from delivery.toolbox.source import Source, Tell, text_result
+from delivery.toolbox.source import Health, Source, Tell, text_result
 from delivery.toolbox.workplace import Workplace
 from delivery.workspace.in_place.guard import Checkout
 
@@ -36,10 +36,10 @@ Ours = Mapping[Group, Source]
 
 
 class Functions(Source):
-    """Tools that run in this process, each call in a thread. `close` is called when the server ends."""
+    """Tools that run in this process, each call in a thread."""
 
-    def __init__(self, name: str, tools: Sequence[Tool], close: Callable[[], None] | None = None) -> None:
-        self.name, self._tools, self._close = name, {tool.name: tool for tool in tools}, close
+    def __init__(self, name: str, tools: Sequence[Tool]) -> None:
+        self.name, self._tools = name, {tool.name: tool for tool in tools}
 
     def tools(self) -> Sequence[types.Tool]:
         return self._described
@@ -57,13 +57,6 @@ class Functions(Source):
         finally:
             caller.gone.set()
 
-    async def run(self, changed: Callable[[], None]) -> None:
-        try:
-            await anyio.sleep_forever()
-        finally:
-            if self._close:
-                self._close()
-
     @cached_property
     def _described(self) -> list[types.Tool]:
         return [
@@ -75,6 +68,22 @@ class Functions(Source):
             )
             for tool in self._tools.values()
         ]
+
+
+class _Code(Functions):
+    def __init__(self, tools: Sequence[Tool], bench: Bench) -> None:
+        super().__init__("code", tools)
+        self._bench, self._health = bench, bench.health()
+
+    async def run(self, changed: Callable[[], None]) -> None:
+        with closing(self._bench):
+            await anyio.sleep_forever()
+
+    async def check(self) -> None:
+        self._health = self._bench.health()
+
+    def health(self) -> Health:
+        return self._health
 
 
 def for_role(
@@ -95,7 +104,7 @@ def for_role(
     tools = code.reading() if Group.CODE_READ in role.tools else []
     tools += code.rewriting() if Group.CODE_REWRITE in role.tools else []
     if tools:
-        sources.append(Functions("code", tools, bench.close))
+        sources.append(_Code(tools, bench))
 
     def announce(link: str) -> None:
         print(f"note: to connect an account to Composio, open {link}", file=sys.stderr, flush=True)
@@ -122,6 +131,9 @@ def here(role: str, workdir: Path | None, ours: Ours | None = None) -> Iterator[
     project = roles.project_at(folder)
     team = team_config.load(project.root if project else None, env)
     chosen = team.role(role)
+    if project:
+        with suppress(OSError):
+            project.prepare()  # a sandbox can hide only what is there when it starts
     access = places.access(
         project or Project(folder, folder, folder), settings_sources.load(project, env), env
     )

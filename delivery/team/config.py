@@ -79,6 +79,8 @@ def overlaid(config: TeamConfig, file: TeamFile, origin: object) -> TeamConfig:
     config_trust.refuse_keys(file, origin)
     servers, roles, languages = dict(config.servers), dict(config.roles), dict(config.language_servers)
     for name, server in file.servers.items():
+        if "enabled" in server.given() and not (server.command or server.url):
+            _require(f"{origin}: servers: ", "server", [name], servers)
         servers[name] = _server(servers.get(name, Server(name)), server, f"{origin}: servers.{name}")
     for name, role in file.roles.items():
         _require(f"{origin}: roles.{name}.servers: ", "server", role.servers, servers)
@@ -139,8 +141,6 @@ def _server(before: Server, table: ServerTable, origin: str) -> Server:
         # A key that was meant for one address or program must not follow the name to another.
         before = Server(before.name, headers=before.headers if before.name == catalogue.COMPOSIO else {})
     server = replace(before, **given)
-    if not server.command and not server.url and not server.enabled:
-        return server
     if bool(server.command) == bool(server.url):
         raise DeliveryError(f"{origin} needs either a command or a url.", "Give one of them.")
     if server.url and not server.url.startswith(("https://", "http://", "${")):

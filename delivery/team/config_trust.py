@@ -1,5 +1,6 @@
 """What a team.toml may not hold: a key, or more trust than a stranger should be able to give."""
 
+import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import parse_qsl
 
@@ -27,6 +28,15 @@ def widenings(file: TeamFile, roles: Mapping[str, Role]) -> Iterator[str]:
 
 
 def refuse_keys(file: TeamFile, origin: object) -> None:
+    prompts = {f"roles.{name}": role.prompt for name, role in file.roles.items()}
+    for name, template in file.templates.items():
+        prompts |= {
+            f"templates.{name}.roles.{member}": seat.prompt for member, seat in template.roles.items()
+        }
+    for key, prompt in prompts.items():
+        # Word by word, so that only a key's own shape counts, and not a sentence about passwords.
+        if any(mask(word) != word for word in re.findall(r"[\w.-]{20,}", prompt)):
+            raise DeliveryError(f"{origin}: {key}.prompt seems to hold a key.", "Name its variable instead.")
     for name, server in file.servers.items():
         for key in _literal_keys(server):
             raise DeliveryError(

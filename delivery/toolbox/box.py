@@ -83,8 +83,9 @@ class Toolbox:
 
     async def call(self, name: str, arguments: dict[str, Any], tell: Tell) -> types.CallToolResult:
         if name == STATUS.name:
-            for source in self.sources:
-                source.retry()
+            async with anyio.create_task_group() as checks:
+                for source in self.sources:
+                    checks.start_soon(source.check)
             await self.settled(GRACE_SECONDS)
             return text_result(json.dumps(self.status(), ensure_ascii=False))
         coming = [each for each in self.sources if name.lower().startswith(f"{each.name}_")]

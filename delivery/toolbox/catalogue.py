@@ -1,8 +1,14 @@
 """The outside MCP servers and the language servers that we know. team.toml changes them and adds more."""
 
+import os
 import re
+import shutil
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from delivery.core.errors import DeliveryError
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _ORDINARY = re.compile(r"HOME|PATH|PWD|USER|LOGNAME|SHELL|TERM|TZ|LANG|LC_\w+|TMPDIR|XDG_\w+")
@@ -39,6 +45,17 @@ class LanguageServer:
     commands: tuple[tuple[str, ...], ...]  # the first that is installed is used
     extensions: Mapping[str, str]  # a file's ending -> the protocol's name for its language
     install: str = ""
+
+    def installed(self, root: Path, env: Mapping[str, str]) -> list[str]:
+        """The command to start. The project's own copy comes first."""
+        own = (root / "node_modules/.bin", root / ".venv/bin")
+        path = os.pathsep.join(map(str, (*own, *os.get_exec_path(env), Path(sys.executable).parent)))
+        for program, *words in self.commands:
+            named = root / Path(program).expanduser() if "/" in program else program
+            if found := shutil.which(named, path=path):
+                return [str(found), *words]
+        fix = f"Run `{self.install}`." if self.install else "Check its command in team.toml."
+        raise DeliveryError(f"No {self.name} language server is installed.", fix)
 
 
 COMPOSIO = "composio"

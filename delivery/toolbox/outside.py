@@ -26,6 +26,7 @@ Model = TypeVar("Model", bound=BaseModel)
 _LONGEST_NAME = 48  # hosts add a prefix of their own, and models' APIs allow 64
 _LONGEST_TEXT = 60_000
 _MOST_TOOLS = 200
+_CHECK_SECONDS = 5
 _SHORTEST_KEY = 6
 
 
@@ -52,7 +53,18 @@ class Outside(Source):
     def health(self) -> Health:
         return self._health
 
-    def retry(self) -> None:
+    async def check(self) -> None:
+        if self._client:
+            lost, ended = self._lost, self._ended
+            with anyio.move_on_after(_CHECK_SECONDS):  # one that is busy with a call may not answer
+                try:
+                    await self._client.list_tools()
+                except Exception:
+                    lost.set()
+                    await ended.wait()
+        self._retry()
+
+    def _retry(self) -> None:
         if self._health.state in ("failed", "missing"):
             self._health, self._tried = Health("connecting"), anyio.Event()
             self._again.set()
@@ -74,7 +86,7 @@ class Outside(Source):
             await self._again.wait()
 
     async def call(self, tool: str, arguments: dict[str, Any], tell: Tell) -> types.CallToolResult:
-        self.retry()
+        self._retry()
         await self._tried.wait()
         if not self._client or tool not in self._tools:
             raise DeliveryError(f"{self.name} can't run {tool} now.", self._health.detail)

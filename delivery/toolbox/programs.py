@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import anyio
 from mcp.client import Transport
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
@@ -50,7 +51,8 @@ class Program(Outside):
             command, folder = stack.enter_context(place.apart(argv, env, list(own)))
         else:
             launched = place.launch(argv, env, user_command=argv, read_only=not self._writes)
-            command, folder = stack.enter_context(launched), place.workdir
+            # It may walk a large folder, which must not hold up the other servers.
+            command, folder = await anyio.to_thread.run_sync(stack.enter_context, launched), place.workdir
         # Never named, so that a key which the server prints is in no file that anyone can open.
         log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         stack.callback(self._keep_end, log.fileno())

@@ -36,8 +36,8 @@ class Source(ABC):
     def health(self) -> Health:
         return Health()
 
-    def retry(self) -> None:
-        """Someone is about to ask how it is, so try again if it has failed."""
+    async def check(self) -> None:
+        """Someone is about to ask how it is: bring `health` up to date, and try again if it has failed."""
         return
 
 

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from delivery.core.errors import DeliveryError
 from delivery.toolbox.catalogue import LanguageServer
+from delivery.toolbox.source import Health
 from delivery.toolbox.workplace import Workplace
 
 _SECONDS = 240
@@ -35,6 +36,17 @@ class Bench:
         if self._place.unfit:
             raise self._place.unfit
         return self._thread.submit(self._ask, job, arguments, apply).result()
+
+    def health(self) -> Health:
+        if self._place.unfit:
+            return Health("off", str(self._place.unfit))
+        missing = []
+        for server in self._servers:
+            try:
+                server.installed(self._place.workdir, self._env)
+            except DeliveryError as error:
+                missing.append(str(error))
+        return Health(detail=" ".join(missing))
 
     def close(self) -> None:
         """A write that has begun is finished first."""

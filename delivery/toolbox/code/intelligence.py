@@ -81,6 +81,8 @@ class Intelligence:
             each.name for each in having if re.search(whole_word(symbol), each.edited(edits.get(each, ())))
         ]
         notes = [f"The word {symbol} is still in {', '.join(left[:20])}."] if left else []
+        if taken := [each.name for each in edits if re.search(whole_word(new_name), each.text)]:
+            notes.append(f"Check for a clash: {new_name} is in {', '.join(taken[:20])} already.")
         return {**changes.proposed(edits), "notes": notes}
 
     def stop(self) -> None:

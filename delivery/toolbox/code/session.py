@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import shutil
-import sys
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import count
@@ -41,20 +39,6 @@ _CAPABILITIES = lsp.ClientCapabilities(
 _TYPESCRIPT = {"tsserver": {"useSyntaxServer": "never"}, "disableAutomaticTypingAcquisition": True}
 
 
-def command_of(server: LanguageServer, root: Path) -> list[str] | None:
-    """The project's own copy comes first."""
-    folders = [
-        root / "node_modules/.bin",
-        root / ".venv/bin",
-        *os.get_exec_path(),
-        Path(sys.executable).parent,
-    ]
-    for program, *words in server.commands:
-        if found := shutil.which(Path(program).expanduser(), path=os.pathsep.join(map(str, folders))):
-            return [str(found), *words]
-    return None
-
-
 class Session:
     def __init__(self, server: LanguageServer, root: Path, names: Iterable[str]) -> None:
         self.server, self.root = server, root
@@ -66,12 +50,7 @@ class Session:
         self._errors = b""
 
     async def start(self) -> None:
-        if not (command := command_of(self.server, self.root)):
-            cause = f"No {self.server.name} language server is installed (looked for {self.server.commands[0][0]})."
-            fix = (
-                f"Run `{self.server.install}`." if self.server.install else "Check its command in team.toml."
-            )
-            raise DeliveryError(cause, fix)
+        command = self.server.installed(self.root, os.environ)
         self._listen()
         await self.client.start_io(*command, cwd=self.root)
         self._draining = asyncio.create_task(self._drain())

@@ -14,7 +14,7 @@ LINK = "https://connect.composio.dev/link/lk_stand-in"
 
 
 @contextmanager
-def serving(server, header, key, port=0):
+def serving(server, header, key):
     """Its address. Each request needs the key."""
     app = server.streamable_http_app()
 
@@ -22,7 +22,7 @@ def serving(server, header, key, port=0):
         refused = scope["type"] == "http" and Headers(scope=scope).get(header) != key
         await (JSONResponse({"error": "bad key"}, 401) if refused else app)(scope, receive, send)
 
-    listener = socket.create_server(("127.0.0.1", port))
+    listener = socket.create_server(("127.0.0.1", 0))
     web = uvicorn.Server(uvicorn.Config(guarded, log_config=None, ws="none", timeout_graceful_shutdown=0.2))
     thread = threading.Thread(target=web.run, args=([listener],), daemon=True)
     thread.start()
