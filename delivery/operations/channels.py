@@ -13,7 +13,7 @@ from typing import Annotated
 
 from delivery.core.errors import DeliveryError
 from delivery.runtime import project
-from delivery.store import halts
+from delivery.store.team import queries
 from delivery.store.team.rows import Channel, Copy, Item, Member
 from delivery.store.team.session import transaction
 from delivery.team import archives, handover, limits, membership, post
@@ -280,7 +280,7 @@ def _overview(seat: Seat) -> Overview:
         ],
         open_items=store.count(Item, channel_id=channel.id) - finished,
         unread=queued(seat.me),
-        halted=halts.current(store.path) is not None,
+        halted=queries.halted(store),
         limits=seat.limits,
         created_at=channel.created_at,
         archived_at=channel.archived_at,

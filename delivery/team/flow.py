@@ -1,7 +1,6 @@
 """What happens on the board by itself: items start, and follow their tasks."""
 
 from delivery.core.states import State
-from delivery.store import halts
 from delivery.store.team import queries
 from delivery.store.team.rows import Item
 from delivery.team import items
@@ -19,7 +18,7 @@ def advance(seat: Seat) -> list[Item]:
         _follow(seat, item)
     waiting = seat.store.all(Item, channel_id=seat.channel.id, status=Status.ASSIGNED, task="")
     startable = [item for item in waiting if not items.unmet(seat, item)]
-    if not startable or halts.current(seat.store.path):
+    if not startable or queries.halted(seat.store):
         return []
     for item in startable:
         _start(seat, item)

@@ -8,7 +8,6 @@ import secrets
 import time
 from dataclasses import dataclass
 
-from delivery.store import halts
 from delivery.store.team import queries, session
 from delivery.store.team.rows import Copy, Member, Message
 from delivery.team import flow, framing, post
@@ -79,7 +78,7 @@ def recover(seat: Seat) -> None:
 def _claim(seat: Seat, size: int, lease: float, held: bool) -> Claim | None:
     store = seat.store
     recover(seat)
-    if not seat.is_operator and halts.current(store.path):
+    if not seat.is_operator and queries.halted(store):
         return None
     flow.advance(seat)
     if store.one(Copy, member_id=seat.me.id, state=post.IN_FLIGHT):

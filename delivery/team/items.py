@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from delivery.core.errors import DeliveryError
+from delivery.store.team import queries
 from delivery.store.team.rows import Change, Channel, Item, Member
 from delivery.store.team.session import transaction
 from delivery.team import post
@@ -55,6 +56,15 @@ def apply(
     request: tuple[str, str] | None = None,
 ) -> None:
     """Store the item as it now is, one revision on."""
+    # Each move sends mail that no limit holds back, so two agents could block and unblock for ever.
+    if (
+        not (actor or seat.is_operator)
+        and queries.moves_by_members(seat.store, item) >= seat.limits.max_moves
+    ):
+        fix = "Stop, and write to the operator, whose next change to it starts the count again."
+        raise DeliveryError(
+            f"Item {item.id} has been changed {seat.limits.max_moves} times without an end.", fix
+        )
     old, item.status = item.status, require_move(item, move).value
     if item.status in (Status.READY, Status.ASSIGNED):
         item.blocker = ""

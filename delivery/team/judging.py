@@ -37,7 +37,7 @@ def submit(
     item.summary = seat.caller.clean(summary, "summary", planning.LONGEST)
     item.artifacts = planning.lines(seat, artifacts, "artifact")
     items.apply(seat, item, Move.SUBMIT, "\n".join([item.summary, *item.artifacts, *notes]))
-    _progress(seat, item)
+    queries.start_afresh(seat.store, seat.channel)
     parts = [f"{item.owner} has submitted it. Review it with board_review.", items.brief(item)]
     parts += [f"Its summary: {item.summary}", *item.artifacts, *notes]
     readers = [item.reviewer_id] if item.reviewer_id else _anyone(seat, item)
@@ -50,7 +50,7 @@ def add_evidence(seat: Seat, item: Item, criterion: int, text: str, passed: bool
 
 def review(seat: Seat, item: Item, approve: bool, findings: str) -> None:
     items.require_move(item, Move.APPROVE)
-    if seat.me.id in item.authors:
+    if any(queries.same_agent(seat.store, seat.me.id, author) for author in item.authors):
         raise DeliveryError(f"You worked on item {item.id}, so you can't review it.", "Someone else must.")
     if not (seat.is_operator or item.reviewer_id in (None, seat.me.id)):
         raise DeliveryError(f"{item.reviewer} is to review item {item.id}.", "Send them what you found.")
@@ -58,7 +58,7 @@ def review(seat: Seat, item: Item, approve: bool, findings: str) -> None:
         return
     findings = seat.caller.clean(findings, "review", planning.LONGEST)
     item.reviews.append(Review(approved=approve, findings=findings, by=seat.me.role))
-    _progress(seat, item)
+    queries.start_afresh(seat.store, seat.channel)
     operator = seat.member(OPERATOR).id
     if approve:
         item.approved_by = seat.me.role
@@ -129,12 +129,6 @@ def _anyone(seat: Seat, item: Item) -> list[int | None]:
     others = [member.id for member in seat.members() if member.id not in item.authors]
     found: list[int | None] = [n for n in items.overseers(seat, item) if n not in item.authors]
     return [*found, *(others if len(others) == 1 else [])] or [seat.member(OPERATOR).id]
-
-
-def _progress(seat: Seat, item: Item) -> None:
-    """Work that moves on is no loop. A member can repeat this only as often as reviews allow."""
-    if len(item.reviews) <= seat.limits.review_rounds:
-        queries.start_afresh(seat.store, seat.channel)
 
 
 def _add_evidence(seat: Seat, item: Item, criterion: int, text: str, passed: bool) -> str:

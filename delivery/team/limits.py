@@ -34,8 +34,14 @@ class Limits:
     start_on_approval: bool = _option(
         False, "On, an approved item frees its dependants before it is accepted"
     )
+    max_moves: int = _option(40, "Changes that members make to one item before the operator must look", 1)
     max_items: int = _option(2000, "Items on the board", 1)
     max_records: int = _option(500, "Records that members may add", 1)
+
+    def described(self) -> list[tuple[str, str, str]]:
+        """Each option's name, value and meaning."""
+        shown = {name: ("off", "on")[v] if isinstance(v, bool) else str(v) for name, v in vars(self).items()}
+        return [(each.name, shown[each.name], each.metadata["meaning"]) for each in fields(self)]
 
 
 def of(channel: Channel) -> Limits:

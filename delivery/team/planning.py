@@ -184,17 +184,25 @@ def _path(text: str) -> str:
 
 
 def _overlap(one: str, other: str) -> bool:
-    """Files, folders or patterns. Two patterns overlap unless their fixed starts or ends tell them apart."""
-    first, second = (re.split(r"[*?]", path) for path in (one, other))
+    """Files, folders or patterns. A folder holds all that is under it; in doubt, they overlap."""
+    ours, theirs = one.split("/"), other.split("/")
+    for pair in zip(ours, theirs, strict=False):
+        if "." in pair:
+            return True
+        if "**" in pair:
+            return "." not in ours[-1][1:] or "." not in theirs[-1][1:] or _alike(ours[-1], theirs[-1])
+        if not _alike(*pair):
+            return False
+    return True
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether some name fits both. Brackets are letters, as in `[id].tsx`."""
+    first, second = (re.split(r"[*?]", name) for name in (one, other))
     if len(first) > 1 and len(second) > 1:
         starts = first[0].startswith(second[0]) or second[0].startswith(first[0])
         return starts and (first[-1].endswith(second[-1]) or second[-1].endswith(first[-1]))
-    return any(
-        outer in (".", inner)
-        or inner.startswith(f"{outer}/")
-        or fnmatchcase(inner, outer.replace("**/", "*").replace("[", "[[]"))
-        for outer, inner in ((one, other), (other, one))
-    )
+    return fnmatchcase(one, other.replace("[", "[[]")) or fnmatchcase(other, one.replace("[", "[[]"))
 
 
 def _request(seat: Seat, request_id: str | None, *asked: object) -> tuple[str, str] | None:

@@ -6,6 +6,11 @@ from delivery.store.team.rows import Channel, Copy, Item, Member, Message, Recor
 from delivery.store.team.session import Store
 
 
+def halted(store: Store) -> bool:
+    """As `halts.current`, but in the transaction, so that no stop falls between the look and the act."""
+    return bool(store.value("SELECT 1 FROM halts WHERE lifted_at IS NULL"))
+
+
 def holders(store: Store, digest: str) -> list[Member]:
     """Every member, past or present, that this key has stood for. Newest first."""
     sql = "JOIN member_keys k ON k.member_id = members.id WHERE k.digest = ? ORDER BY k.id DESC"
@@ -59,6 +64,21 @@ def followers(store: Store, channel: Channel) -> list[Item]:
     return store.select(Item, sql, channel.id)
 
 
+def moves_by_members(store: Store, item: Item) -> int:
+    """Since the operator last changed it. Evidence wakes no one, so it does not count."""
+    sql = """SELECT count(*) FROM item_changes WHERE item_id = ?1 AND actor != 'system' AND "action" != 'evidence'
+        AND id > (SELECT coalesce(max(id), 0) FROM item_changes WHERE item_id = ?1 AND actor = 'operator')"""
+    return int(store.value(sql, item.id))
+
+
+def same_agent(store: Store, one: int, other: int) -> bool:
+    """Whether two members, perhaps of different channels, have a role, a session or a pin in common."""
+    sql = """SELECT EXISTS (SELECT 1 FROM members a JOIN members b USING (role) WHERE a.id = ?1 AND b.id = ?2)
+        OR EXISTS (SELECT 1 FROM member_keys a JOIN member_keys b USING (digest)
+            WHERE a.member_id = ?1 AND b.member_id = ?2)"""
+    return one == other or bool(store.value(sql, one, other))
+
+
 def task_progress(store: Store, task_id: str) -> tuple[str, str, str] | None:
     """Its status, its pull request and its commit."""
     sql = """SELECT status, coalesce(pr_url, branch, ''), coalesce(json_extract(machine, '$.head'), '')
@@ -76,7 +96,14 @@ def search(store: Store, query: str, kind: str | None, superseded: bool, most: i
     if words := re.findall(r"[^\W_]+", query):
         sql = f"""JOIN record_words ON record_words.rowid = records.id WHERE record_words MATCH ?4 AND {wanted}
             ORDER BY bm25(record_words, 4, 1) LIMIT ?3"""
-        found = store.select(Record, sql, kind, superseded, most, " ".join(f'"{word}"*' for word in words))
+        found = store.select(
+            Record,
+            sql,
+            kind,
+            superseded,
+            most,
+            " ".join(f'"{word}"' + "*" * (len(word) > 2) for word in words),
+        )
     # The index knows neither symbols nor the words of a script that has no spaces.
     sql = f"WHERE instr(lower(title || ' ' || text), lower(?4)) AND {wanted} ORDER BY id DESC LIMIT ?3"
     literal = store.select(Record, sql, kind, superseded, most, query.strip())

@@ -20,8 +20,7 @@ _kept = threading.local()
 
 
 class Store:
-    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
-        self.path = path
+    def __init__(self, connection: sqlite3.Connection) -> None:
         self.run = connection.execute
 
     def add(self, row: R) -> R:
@@ -73,7 +72,7 @@ def transaction(path: Path) -> Iterator[Store]:
             connection.execute("BEGIN IMMEDIATE")
             if connection.execute("PRAGMA user_version").fetchone()[0] != schema.VERSION:
                 schema.version_of(path)  # upgraded under us, which this refuses
-            yield Store(path, connection)
+            yield Store(connection)
     except sqlite3.Error as error:
         raise schema.unreadable(path, error) from error
     except (OverflowError, UnicodeEncodeError):
