@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from delivery.operations import board, channels, mail, records
 from delivery.operations.channels import Profile
+from delivery.team.limits import Limits
 from tests.support.crew import refused
 
 
@@ -155,3 +158,9 @@ def test_an_archive_can_be_read_and_resumed_with_its_work_and_a_short_handoff(cr
     left = [(each.id, each.status, each.after) for each in board.board_list(crew.boss, True)]
     assert left == [(running, "ready", []), (waiting, "ready", [running])]
     assert len(records.record_search(crew.boss, limit=99)) == 14
+
+
+def test_the_manual_gives_every_option_with_its_default():
+    page = (Path(__file__).parents[2] / "reference/mail.md").read_text()
+    for name, default, meaning in Limits().described():
+        assert f"| `{name}` | {default} | {meaning} |" in page
