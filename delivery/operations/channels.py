@@ -13,45 +13,17 @@ from typing import Annotated
 
 from delivery.core.errors import DeliveryError
 from delivery.runtime import project
-from delivery.store.team import queries
-from delivery.store.team.rows import Channel, Copy, Item, Member
+from delivery.store.team.rows import Channel
 from delivery.store.team.session import transaction
-from delivery.team import archives, handover, limits, membership, post
+from delivery.team import archives, limits, membership
 from delivery.team.identity import Caller as Caller
 from delivery.team.identity import Seat, seat_in, seated
 from delivery.team.membership import Profile as Profile
-from delivery.team.moves import FINISHED
+from delivery.team.overview import Overview as Overview
+from delivery.team.overview import Presence as Presence
+from delivery.team.overview import overview
 
 InChannel = Annotated[str | None, "Leave it out: a member is in one channel."]
-
-
-@dataclass(frozen=True)
-class Presence:
-    id: int
-    role: str
-    mode: str  # managed or linked
-    lead: bool
-    host: str
-    driver: str
-    model: str
-    activity: str  # as last reported; empty if it never was
-    seen_at: float | None  # its last call; None if it has made none
-    queued: int  # its mail that is not delivered yet
-
-
-@dataclass(frozen=True)
-class Overview:
-    name: str
-    purpose: str
-    you: str
-    members: list[Presence]
-    open_items: int
-    unread: int  # the caller's own mail
-    halted: bool
-    limits: limits.Limits
-    created_at: float
-    archived_at: float | None
-    resumed_from: str
 
 
 @dataclass(frozen=True)
@@ -106,7 +78,7 @@ def join(
         keys = membership.keys_of(pin, profile.host, session)
         member = membership.admit(seat_in(store, boss, channel), linked, keys, invited=False)
         caller = Caller(boss.database, member.id)
-        return Joined(caller, _overview(seat_in(store, caller, None)), pin)
+        return Joined(caller, overview(seat_in(store, caller, None)), pin)
 
 
 def bind(caller: Caller, *, host: str = "", session: str | None = None, pin: str | None = None) -> None:
@@ -131,7 +103,7 @@ def report(caller: Caller, activity: str, *, model: str | None = None) -> None:
 def channel_status(caller: Caller, channel: InChannel = None) -> Overview:
     """Your channel: your role, the other members and when each was last seen, your unread mail, the limits."""
     with seated(caller, channel, reading=True) as seat:
-        return _overview(seat)
+        return overview(seat)
 
 
 def channel_handoff(caller: Caller, channel: InChannel = None) -> str:
@@ -163,7 +135,7 @@ def channel_kick(
         if not seat.directs or member.mode == "operator" or (member.lead and not seat.is_operator):
             raise DeliveryError(f"You may not remove {member.role}.", "Ask the operator.")
         membership.remove(seat, member, "kicked", caller.line(reason, "reason", 1000, required=False))
-        return _overview(seat)
+        return overview(seat)
 
 
 AGENT_TOOLS = (channel_status, channel_handoff, channel_leave, channel_kick)
@@ -179,7 +151,7 @@ def create(
     chosen = _prepare(caller) | limits.checked(options or {})
     with transaction(caller.database) as store:
         membership.create(store, name, caller.line(purpose, "purpose", 1000, required=False), chosen)
-        return _overview(seat_in(store, caller, name))
+        return overview(seat_in(store, caller, name))
 
 
 def add_member(caller: Caller, channel: str, profile: Profile, *, session: str | None = None) -> Joined:
@@ -188,7 +160,7 @@ def add_member(caller: Caller, channel: str, profile: Profile, *, session: str |
     pin = membership.new_pin()
     with seated(caller, channel) as seat:
         member = membership.admit(seat, profile, membership.keys_of(pin, profile.host, session), invited=True)
-        return Joined(Caller(caller.database, member.id), _overview(seat), pin)
+        return Joined(Caller(caller.database, member.id), overview(seat), pin)
 
 
 def acting_as(caller: Caller, channel: str, role: str) -> Caller:
@@ -206,7 +178,7 @@ def channels(caller: Caller, *, archived: bool = False) -> list[Overview]:
         return []
     with transaction(caller.database) as store:
         shown = [each for each in store.all(Channel) if archived or not each.archived_at]
-        return [_overview(seat_in(store, caller, each.name, reading=True)) for each in shown]
+        return [overview(seat_in(store, caller, each.name, reading=True)) for each in shown]
 
 
 def configure(caller: Caller, channel: str, options: Mapping[str, object]) -> Overview:
@@ -214,7 +186,7 @@ def configure(caller: Caller, channel: str, options: Mapping[str, object]) -> Ov
     with seated(caller, channel) as seat:
         seat.channel.options |= limits.checked(options)
         seat.store.save(seat.channel)
-        return _overview(seat)
+        return overview(seat)
 
 
 def archive(caller: Caller, channel: str) -> Overview:
@@ -222,14 +194,14 @@ def archive(caller: Caller, channel: str) -> Overview:
     caller.require_operator("archive a channel")
     with seated(caller, channel, reading=True) as seat:
         archives.archive(seat)
-        return _overview(seat)
+        return overview(seat)
 
 
 def resume(caller: Caller, channel: str, name: str | None = None) -> Overview:
     """A new channel with the archive's options and unfinished items. Whoever joins gets the handoff."""
     caller.require_operator("resume a channel")
     with seated(caller, channel, reading=True) as seat:
-        return _overview(archives.resume(seat, name))
+        return overview(archives.resume(seat, name))
 
 
 def delete(caller: Caller, channel: str, *, confirm: str) -> None:
@@ -256,33 +228,3 @@ def _prepare(caller: Caller) -> dict[str, object]:
 def _require_member(seat: Seat) -> None:
     if seat.is_operator:
         raise DeliveryError("The operator is not a member.", "Only an agent can do this.")
-
-
-def _overview(seat: Seat) -> Overview:
-    store, channel = seat.store, seat.channel
-    handover.recover(seat)
-
-    def queued(member: Member) -> int:
-        return sum(
-            store.count(Copy, member_id=member.id, state=state) for state in (post.QUEUED, post.IN_FLIGHT)
-        )
-
-    finished = sum(store.count(Item, channel_id=channel.id, status=status) for status in FINISHED)
-    return Overview(
-        name=channel.name,
-        purpose=channel.purpose,
-        you=seat.me.role,
-        members=[
-            Presence(
-                m.id, m.role, m.mode, m.lead, m.host, m.driver, m.model, m.activity, m.seen_at, queued(m)
-            )
-            for m in seat.members()
-        ],
-        open_items=store.count(Item, channel_id=channel.id) - finished,
-        unread=queued(seat.me),
-        halted=queries.halted(store),
-        limits=seat.limits,
-        created_at=channel.created_at,
-        archived_at=channel.archived_at,
-        resumed_from=channel.resumed_from,
-    )
