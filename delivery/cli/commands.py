@@ -18,6 +18,7 @@ COMMANDS = {
     | {"stats": "counting"},
     "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering")
     | dict.fromkeys(("stop", "resume"), "halting"),
+    "Teams": {"channel": "channels", "mail": "mail", "board": "board", "context": "records"},
     "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended", "schedule": "unattended"},
     "Connect": dict.fromkeys(("install", "mcp"), "hosting")
     | dict.fromkeys(("mcp-profile", "roles", "template"), "staffing"),
@@ -50,7 +51,9 @@ def build(typed: str = "") -> typer.Typer:
     for panel, commands in COMMANDS.items():
         for name, module in commands.items():
             if name == typed or not known:
-                app.command(name, rich_help_panel=panel)(
-                    getattr(import_module(f"delivery.cli.{module}"), name.replace("-", "_"))
-                )
+                found = getattr(import_module(f"delivery.cli.{module}"), name.replace("-", "_"))
+                if isinstance(found, typer.Typer):
+                    app.add_typer(found, name=name, rich_help_panel=panel)
+                else:
+                    app.command(name, rich_help_panel=panel)(found)
     return app

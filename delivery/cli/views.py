@@ -24,6 +24,9 @@ COLOURS = {
     "abandoned": "red",
     "review_changes_requested": "yellow",
     "queued": "dim",
+    "verified_complete": "green",
+    "review": "blue",
+    "blocked": "yellow",
     "pass": "green",
     "wait": "blue",
     "person": "yellow",
@@ -88,17 +91,17 @@ def details(task: Task) -> None:
         "cost": None if task["cost_usd"] is None else f"${task['cost_usd']:.2f}",
     }
     grid([(name, str(value)) for name, value in fields.items() if value])
-    _section("Gates", [(gate["mark"], gate["name"], gate["reason"]) for gate in task["gates"]])
-    _section("A retry asks less of the checks", [(concern,) for concern in task["concerns"]])
-    _section("Reviews", [row for review in task["reviews"] for row in _review_rows(review)])
-    _section("Race", [(each["task_id"], *_attempt_row(each)[1:]) for each in task["race"]])
-    _section("Attempts", [_attempt_row(attempt) for attempt in task["attempts"]])
-    _section("History", [_event_row(event) for event in task["events"]])
-    _section("Notices", [notice_row(notice) for notice in task["notices"]])
+    section("Gates", [(gate["mark"], gate["name"], gate["reason"]) for gate in task["gates"]])
+    section("A retry asks less of the checks", [(concern,) for concern in task["concerns"]])
+    section("Reviews", [row for review in task["reviews"] for row in _review_rows(review)])
+    section("Race", [(each["task_id"], *_attempt_row(each)[1:]) for each in task["race"]])
+    section("Attempts", [_attempt_row(attempt) for attempt in task["attempts"]])
+    section("History", [_event_row(event) for event in task["events"]])
+    section("Notices", [notice_row(notice) for notice in task["notices"]])
     if summary := next((past["summary"] for past in reversed(task["attempts"]) if past["summary"]), None):
-        _passage("The agent's last words", summary)
+        passage("The agent's last words", summary)
     if task["last_error_evidence"] and task["status"] not in ("ready_to_merge", "merged"):
-        _passage(f"Last failure ({task['last_error_code']})", task["last_error_evidence"])
+        passage(f"Last failure ({task['last_error_code']})", task["last_error_evidence"])
 
 
 def notice_row(notice: Task) -> Sequence[str]:
@@ -107,13 +110,13 @@ def notice_row(notice: Task) -> Sequence[str]:
     return notice["created_at"], notice["event"], notice["recipient"], notice["state"], detail
 
 
-def _section(title: str, rows: Sequence[Sequence[str]]) -> None:
+def section(title: str, rows: Sequence[Sequence[str]]) -> None:
     if rows:
         print(f"\n{title}", flush=True)
         grid(rows, indent=2)
 
 
-def _passage(title: str, text: str) -> None:
+def passage(title: str, text: str) -> None:
     output.say(f"\n{title}\n" + "\n".join(f"  {line}" for line in text.strip().splitlines()))
 
 
