@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from delivery.agents.driver import Reader
 from delivery.agents.events import Error, Event, Fault, Result, Text, ToolCall
 
-_KEPT_LINES = 20
 _LONGEST_LINE = 8000
 _KILLED = (128 + 9, 128 + 15)
 
@@ -24,6 +23,7 @@ class Heard:
     result: str | None = None
     error: Error | None = None
     lines: list[str] = field(default_factory=list)  # its last lines of text
+    most_lines: int = 20
 
     @property
     def words(self) -> str:
@@ -67,7 +67,7 @@ class Heard:
     def _take(self, event: Event, clean: Callable[[str], str]) -> None:
         match event:
             case Text(text) if text.strip():
-                self.lines = [*self.lines, clean(text[-_LONGEST_LINE:])][-_KEPT_LINES:]
+                self.lines = [*self.lines, clean(text[-_LONGEST_LINE:])][-self.most_lines :]
             case ToolCall():
                 self.lines = []  # whatever it asked before, it has gone on
             case Result(text):

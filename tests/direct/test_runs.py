@@ -62,8 +62,11 @@ def test_exec_plants_nothing_that_git_or_delivery_would_run(user):
     user.git("remote", "add", "origin", f"https://me:{TOKEN}@example.org/a.git")
     user.git("init", "--quiet", "nested")
     (user.repo / ".git/hooks/pre-push").symlink_to("../../tools/hook")
+    user.write({".venv/pyvenv.cfg": "", ".venv/bin/tool": ""})
+    user.env["PATH"] = f"{user.repo}/.venv/bin:{user.env['PATH']}"
     before = everything(user.repo)
     targets = (
+        ".venv/bin/git",
         *(".git/hooks/post-commit", ".git/config", ".git/index", ".husky/pre-commit", "tools/hook"),
         *(
             "shared.gitconfig",
@@ -156,13 +159,14 @@ def test_a_folder_that_is_no_repository_has_restore_points_too(user):
 )
 def test_a_run_that_is_cut_short_fails_lists_its_files_and_leaves_no_process(user, how, sandbox):
     user.configure(sandbox=sandbox)
+    user.write({"part/file": ""})
     alive = user.notes / "alive"
     script = "echo x > half.txt; (setsid flock \"$NOTES/alive\" sleep 100 &); trap '' TERM; sleep 100"
     limit = "2" if how == "timeout" else "100"
     with user.start("exec", "-c", "cut", "--timeout", limit, script) as run:
         eventually(lambda: is_locked(alive))
         if how == "stop":
-            assert "Another run is changing files" in user.refused("exec", "true")
+            assert "Another run is changing files" in user.refused("exec", "true", "--workdir", "part")
             assert "middle of a turn" in user.refused("conversations", "delete", "cut")
             user.run("conversations", "stop", "cut")
         elif how != "timeout":

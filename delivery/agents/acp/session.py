@@ -127,7 +127,7 @@ class _Client:
             try:
                 await agent.set_config_option(options["model"], session, self.job.model)
             except acp.RequestError as error:
-                raise _FailedError(_diagnose(error).message, Fault.MODEL) from None
+                raise _FailedError(f"{self.job.model}: {_diagnose(error).message}", Fault.MODEL) from None
         if self.job.reasoning and "thought_level" in options:
             await agent.set_config_option(options["thought_level"], session, self.job.reasoning)
 

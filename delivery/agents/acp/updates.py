@@ -51,8 +51,9 @@ class Translator:
             if isinstance(chunk := update.get("field_meta", {}).get(key), dict):
                 tool.setdefault("streamed", []).append(text(chunk.get("data")))
         status = tool.get("status", "pending")
-        # A pending call may not have its input yet.
-        if id not in self._announced and (asking or status != "pending" or tool.get("raw_input")):
+        # A pending call may not have its command or path yet, and so shows as its JSON or its title.
+        whole = asking or status != "pending" or (tool.get("raw_input") and self.call(id).input[:1] != "{")
+        if whole and id not in self._announced:
             self._announced.add(id)
             yield self.call(id)
         if status in ("completed", "failed") and id not in self._ended:

@@ -103,7 +103,12 @@ class Conversation:
                     f"The conversation {self.name} is in the middle of a turn.", fix
                 ) from None
             remove_tree(self._inbox)
-            yield
+            try:
+                yield
+            except DeliveryError:
+                if not (self.folder / "facts.json").exists():  # its first turn was refused
+                    remove_tree(self.folder)
+                raise
 
     def append(self, entry: Entry) -> None:
         # A new turn starts on a new line, even if the last was killed in the middle of one.

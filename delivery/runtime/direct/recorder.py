@@ -36,6 +36,10 @@ class Recorder:
                     facts.status = status
             case events.Error(fault=events.Fault.RESUME):
                 pass  # a note follows, and the turn goes on
+            case events.Error(fault=events.Fault.MODEL):
+                self.transcript.event(entry)
+                with self.conversation.changing() as facts:
+                    facts.model = None  # or the next turn would ask for it again
             case _:
                 self.transcript.event(entry)
         self._on_event(entry)

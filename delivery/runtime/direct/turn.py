@@ -23,6 +23,8 @@ from delivery.runtime.direct.recorder import Recorder
 from delivery.runtime.transcript import Transcript
 from delivery.workspace.in_place.survey import survey
 
+_LONGEST_ANSWER = 2000  # lines, from the user's own command, whose whole output is its answer
+
 
 def take(
     conversation: Conversation,
@@ -34,7 +36,7 @@ def take(
     """Raises only before the turn has begun. After that, a failure is how it ended."""
     sandbox, changes = order.settings.sandbox, None
     with conversation.held(), closing(Transcript(conversation.log, secret_values(order.env), on_text)) as log:
-        recorder, heard = Recorder(conversation, log, on_event), Heard()
+        recorder, heard = Recorder(conversation, log, on_event), Heard(most_lines=_LONGEST_ANSWER)
         with ExitStack() as stack:
             if order.mode != Mode.PLAN or not sandbox:
                 from delivery.runtime.direct.changes import tracked

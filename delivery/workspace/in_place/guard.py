@@ -45,6 +45,9 @@ def guarded(policy: Policy, controls: list[str], checkout: Checkout | None, copi
             if (git in gits or git in read) and (harmless := _without_credentials(settings)) is not None:
                 replaced[file] = copies / f"git-config-{len(replaced)}"
                 write_private(replaced[file], harmless)
+    # A `git` put in an active venv would be the next one that the user runs.
+    on_path = [Path(each) for each in policy.env.get("PATH", "").split(os.pathsep) if each[:1] == "/"]
+    frozen += [folder for folder in on_path if folder.resolve() not in policy.write]
     absent = [] if policy.read_only else _inside(workdir, [workdir / ".git", *hidden, *hook_folders])
     controls += [str(path.relative_to(workdir)) for path in absent]
     with _placeholders(absent):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,10 +10,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError
-from delivery.workspace.files import locked, write_private
+from delivery.workspace.files import is_locked, locked, write_private
 from delivery.workspace.in_place.snapshots import Snapshot, Snapshots
 
 _KEPT = 100
+_LOOKER_SECONDS = 0.1  # `is_locked` holds the lock for an instant
 
 
 @dataclass
@@ -35,10 +37,14 @@ class Points:
         """Two writers in one folder could not be told apart, nor undone apart."""
         with ExitStack() as stack:
             try:
-                stack.enter_context(locked(self._folder / "lock", timeout=0))
+                stack.enter_context(locked(self._folder / "lock", timeout=_LOOKER_SECONDS))
+                write_private(self._folder / "workdir", str(self.workdir))
+                busy = next(self._busy_relatives(), None)
             except BlockingIOError:
+                busy = self.workdir
+            if busy:
                 fix = "Wait for it; `delivery conversations` shows it. For work in parallel, use `delivery spawn`."
-                raise DeliveryError(f"Another run is changing files in {self.workdir}.", fix) from None
+                raise DeliveryError(f"Another run is changing files in {busy}.", fix)
             yield Snapshots(self.workdir, self._folder / "git")
 
     def all(self) -> list[Point]:
@@ -68,6 +74,14 @@ class Points:
             snapshots.git.run("repack", "-a", "-d", "-q")  # not gc, which would move our refs into one file
             snapshots.git.run("prune")
         return True
+
+    def _busy_relatives(self) -> Iterator[Path]:
+        for file in self._folder.parent.glob("*/workdir"):
+            other = Path(os.fsdecode(file.read_bytes()))
+            if (other in self.workdir.parents or self.workdir in other.parents) and is_locked(
+                file.with_name("lock")
+            ):
+                yield other
 
     def _save(self, point: Point) -> None:
         for ref, snapshot in zip(self._refs(point.number), (point.before, point.after), strict=True):

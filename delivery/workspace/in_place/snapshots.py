@@ -15,6 +15,7 @@ from typing import NamedTuple
 from delivery.workspace.files import write_private
 from delivery.workspace.git import Git
 from delivery.workspace.in_place.survey import Survey, survey
+from delivery.workspace.sandbox.routes import within
 
 _LARGEST_FILE = 100 << 20
 # Files and bytes. Beside a repository's own files, the rest is mostly build output.
@@ -48,7 +49,16 @@ class Snapshots:
     def __init__(self, workdir: Path, folder: Path) -> None:
         self.workdir, self.folder = workdir, folder
         own = {"GIT_DIR": str(folder), "GIT_WORK_TREE": str(workdir), "GIT_INDEX_FILE": str(folder / "index")}
-        self.git = Git(workdir, {**own, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
+        # Git runs in the workdir, outside the sandbox, straight after the agent.
+        safe = [
+            each
+            for each in os.get_exec_path()
+            if each[:1] == "/" and not within(Path(each).resolve(), workdir)
+        ]
+        self._theirs = Git(workdir, {"PATH": os.pathsep.join(safe)})
+        self.git = Git(
+            workdir, {**self._theirs.env, **own, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        )
         if not (folder / "HEAD").exists():
             for name in ("objects", "refs"):
                 (folder / name).mkdir(parents=True, exist_ok=True)
@@ -60,7 +70,7 @@ class Snapshots:
     def look(self, like: Snapshot | None = None) -> tuple[Survey, set[str]]:
         """The folder now, and the files to save whatever room they take."""
         wanted = set(self.names(like.tree)) if like else set()
-        theirs = Git(self.workdir)
+        theirs = self._theirs
         tracked = (theirs.ask("ls-files", "-z", "--cached") or "").split("\0")[:-1]
         others = (theirs.ask("ls-files", "-z", "--others", "--exclude-standard") or "").split("\0")[:-1]
         wanted.update(tracked)
