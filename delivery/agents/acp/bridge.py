@@ -18,6 +18,9 @@ def main(argv: list[str]) -> None:
     gc.disable()
     import asyncio
 
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True  # a turn uses a few of the protocol's hundreds of models
     from delivery.agents.acp.session import converse
 
     gc.freeze()
