@@ -10,7 +10,7 @@ import tomlkit
 
 from delivery.core.errors import DeliveryError
 from delivery.hosts import toml_text
-from delivery.operations.roles import team_at
+from delivery.operations.roles import require_drivers, team_at
 from delivery.runtime import project as projects
 from delivery.runtime.project import Project
 from delivery.team import config, config_file
@@ -39,7 +39,7 @@ def save(
     """`template` has the keys of a `[templates.NAME]` table. With `user`, it is for every project."""
     checked = config_file.checked({"templates": {name.lower(): template}}, "The template")
     below = config.load(None, os.environ) if user else team_at(repo)
-    config.overlaid(below, checked, "The template")
+    require_drivers(repo, config.overlaid(below, checked, "The template").members(name))
     table = checked.templates[name.lower()].model_dump(exclude_defaults=True)
     return _change(repo, name.lower(), table, user=user, replace=replace)
 

@@ -33,7 +33,7 @@ class Toolbox:
     def __init__(self, role: str, sources: Sequence[Source], instructions: str = "") -> None:
         """Where two sources have a tool of one name, the earlier wins."""
         self.role, self.sources, self.instructions = role, sources, instructions
-        self._listeners: deque[ServerSession] = deque(maxlen=32)
+        self._listeners: deque[tuple[ServerSession, set[str]]] = deque(maxlen=32)
         self._bus = InMemorySubscriptionBus()
         self._grace_ends = 0.0
 
@@ -56,7 +56,7 @@ class Toolbox:
 
         async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
             await self.settled(self._grace_ends - anyio.current_time())
-            self._listeners.append(context.session)
+            self._listeners.append((context.session, set(self._owned())))
             return types.ListToolsResult(tools=[STATUS, *(tool for tool, _ in self._owned().values())])
 
         async def call_tool(
@@ -133,5 +133,9 @@ class Toolbox:
             await self._until(lambda: set(self._owned()) != known)  # noqa: B023
             known = set(self._owned())
             await self._bus.publish(ToolsListChanged())
-            while self._listeners:  # older protocols have no subscriptions
-                await self._listeners.pop().send_tool_list_changed()
+            # Older protocols have no subscriptions.
+            stale = [each for each in self._listeners if each[1] != known]
+            for each in stale:
+                self._listeners.remove(each)
+            for session, _ in stale:
+                await session.send_tool_list_changed()

@@ -85,7 +85,6 @@ LANGUAGE_SERVERS = {
             (
                 ("basedpyright-langserver", "--stdio"),
                 ("pyright-langserver", "--stdio"),
-                ("jedi-language-server",),
             ),
             {".py": "python", ".pyi": "python"},
             "npm install --global pyright",

@@ -1,6 +1,8 @@
 """team.toml: what it can change, what it can't, and saved teams."""
 
+import re
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -51,6 +53,13 @@ def test_the_project_overrides_the_user_who_overrides_what_is_built_in(user):
     assert team.servers["tavily"].headers == {}, "Tavily's key must not go to another address"
     assert team.key_variables == {"TRACKER", "CONTEXT7_API_KEY", "COMPOSIO_API_KEY"}
     assert team.language_servers["ruby"].extensions == {".rb": "ruby"}
+
+
+def test_the_manuals_examples_load(user):
+    page = (Path(__file__).parents[2] / "reference/roles.md").read_text()
+    team = load(user, "".join(re.findall(r"(?s)```toml\n(.*?)```", page)))
+    assert team.role("docs-agent").servers == ("tracker",)
+    assert team.members("web")["ui"].driver == "claudecode"
 
 
 def test_a_tracked_file_cannot_widen_trust(user):
@@ -137,6 +146,9 @@ def test_the_commands(user):
         "backend-agent",
     ]
     members = ("--role", "api=backend-agent", "--role", "review-agent", "--driver", "api=claude")
+    assert "no driver named 'claud'" in user.refused(
+        "template", "save", "x", *members, "--driver", "api=claud"
+    )
     user.run("template", "save", "Pair", *members, "--max-messages", 50)
     assert user.git("status", "--porcelain") == ""
     [saved] = user.json("template", "show", "pair")

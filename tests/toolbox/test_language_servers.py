@@ -2,7 +2,10 @@
 
 import psutil
 import pytest
+from lsprotocol import types as lsp
 
+from delivery.core.errors import DeliveryError
+from delivery.toolbox.code import renaming
 from tests.support.toolbox.host import as_role, with_programs
 
 pytestmark = pytest.mark.slow
@@ -85,3 +88,22 @@ def test_typescript(user):
     )
     assert (user.repo / "page.tsx").read_text() == 'import { sum } from "./shop";\nsum("one");\n'
     assert "function sum(" in (user.repo / "shop.ts").read_text()
+
+
+def test_a_rename_that_strays_from_the_name_or_the_project_is_refused(tmp_path):
+    for name in ("a.py", "made.py"):
+        (tmp_path / name).write_text("old = bold\n")
+
+    def edits(name, start):
+        edit = lsp.TextEdit(lsp.Range(lsp.Position(0, start), lsp.Position(0, start + 3)), "new")
+        answer = lsp.WorkspaceEdit({(tmp_path / name).as_uri(): [edit]})
+        return list(renaming.edits(tmp_path, answer, "old", {"a.py"}).values())
+
+    assert edits("a.py", 0) == [[(0, 3, "new")]]
+    for name, start, said in (
+        ("a.py", 7, "does not fit"),
+        ("made.py", 0, "ignores"),
+        ("../a.py", 0, "outside"),
+    ):
+        with pytest.raises(DeliveryError, match=said):
+            edits(name, start)

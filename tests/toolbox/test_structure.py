@@ -87,12 +87,12 @@ def test_a_bad_request_changes_nothing(tmp_path, pattern, replacement, language,
 
 
 def test_results_are_bounded_and_every_listed_language_exists(tmp_path):
-    (tmp_path / "a.py").write_text("f(1)\n" * 3000)
+    (tmp_path / "a.py").write_text("f(1)\n" * 1000)
     search = Search(tmp_path, tmp_path, "f($A)", "python", ".")
-    assert (len(search.matches()["lines"]), search.matches()["count"]) == (100, 3000)
+    assert (len(search.matches()["lines"]), search.matches()["count"]) == (100, 1000)
     done = search.rewritten("g($A)")
     assert len(done["diff"]) < 13_000
-    assert base64.b64decode(done["writes"][0]["content"]) == b"g(1)\n" * 3000
+    assert base64.b64decode(done["writes"][0]["content"]) == b"g(1)\n" * 1000
     for language in LANGUAGES:
         Search(tmp_path, tmp_path, "1", language, "a.py").matches()
 

@@ -29,6 +29,7 @@ class Bench:
         # One thread: requests take turns, and on Linux a sandbox dies with the thread that started it.
         self._thread = ThreadPoolExecutor(1, "code tools")
         self._held = ExitStack()
+        self._closed = False
         self._worker: subprocess.Popen[bytes] | None = None
 
     def ask(self, job: str, *, apply: bool = False, **arguments: object) -> dict[str, Any]:
@@ -50,11 +51,14 @@ class Bench:
 
     def close(self) -> None:
         """A write that has begun is finished first."""
+        self._closed = True
         _kill(self._worker)
         self._thread.submit(self._held.close)
         self._thread.shutdown()
 
     def _ask(self, job: str, arguments: dict[str, object], apply: bool) -> dict[str, Any]:
+        if self._closed:
+            raise DeliveryError("The server is ending.")
         if self._worker is None or self._worker.poll() is not None:
             self._start()
         reply = self._exchange({"job": job, "arguments": arguments})

@@ -76,7 +76,7 @@ class Intelligence:
                 which, position = session.show(lines.document), start
         asked = lsp.RenameParams(text_document=which, position=position, new_name=new_name)
         edit = await session.ask(session.client.text_document_rename_async(asked))
-        edits = renaming.edits(self._root, edit, symbol, new_name, set(self._names))
+        edits = renaming.edits(self._root, edit, symbol, set(self._names))
         left = [
             each.name for each in having if re.search(whole_word(symbol), each.edited(edits.get(each, ())))
         ]

@@ -1,5 +1,6 @@
 """A language server's answer to a rename, checked before any of it is used."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,13 @@ from pygls.uris import to_fs_path
 from delivery.core.errors import DeliveryError
 from delivery.toolbox.code import files
 from delivery.toolbox.code.files import Document, Edit
-from delivery.toolbox.code.positions import Lines
+from delivery.toolbox.code.positions import Lines, whole_word
 
 _NOTHING = "Nothing was changed."
 
 
 def edits(
-    root: Path, answer: lsp.WorkspaceEdit | None, old: str, new: str, own: Collection[str]
+    root: Path, answer: lsp.WorkspaceEdit | None, old: str, own: Collection[str]
 ) -> dict[Document, list[Edit]]:
     """`own` are the files that may change: a package's or a generated one may not."""
     found: dict[Document, list[Edit]] = {}
@@ -26,9 +27,9 @@ def edits(
         if document.name not in own:
             raise DeliveryError(f"This would change {document.name}, which git ignores.", _NOTHING)
         spans = [(lines.index(each.range.start), lines.index(each.range.end), each.new_text) for each in its]
-        for start, end, text in spans:
-            # Some servers send only the letters that differ, so only an edit of the whole name can be checked.
-            if text == new and end > start and document.text[start:end].lstrip("#") != old.lstrip("#"):
+        names = [name.span() for name in re.finditer(f"#?{whole_word(old)}", document.text)]
+        for start, end, _ in spans:  # some servers send only the letters that differ
+            if not any(first <= start and end <= last for first, last in names):
                 cause = f"The language server's edit does not fit {document.name} as it is now."
                 raise DeliveryError(cause, f"{_NOTHING} Ask again.")
         found[document] = list(dict.fromkeys([*found.get(document, ()), *spans]))
