@@ -26,13 +26,16 @@ def records(where: Project, task_id: str | None = None, *, active_only: bool = F
         raise no_such_task(task_id)
     found = [record for record in found if task_id or not record["parent"]]
     for record in found:
-        if record["paused"] and not record["run"]:
-            record.update(
-                waiting_on="you: everything is stopped; `delivery resume` goes on", needs_person=True
-            )
-        if record["run"] and record["waiting_on"] in _STEPS.values():
-            record["waiting_on"] = _activity(where, record) or record["waiting_on"]
+        explain(where, record)
     return found
+
+
+def explain(where: Project, record: Record) -> None:
+    """Bring `waiting_on` up to date with what the task's own row does not hold."""
+    if record["paused"] and not record["run"]:
+        record.update(waiting_on="you: everything is stopped; `delivery resume` goes on", needs_person=True)
+    if record["run"] and record["waiting_on"] in _STEPS.values():
+        record["waiting_on"] = _activity(where, record) or record["waiting_on"]
 
 
 def watch(repo: Path | None, task_id: str | None, *, everything: bool) -> Iterator[list[Record]]:
