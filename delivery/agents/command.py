@@ -23,6 +23,7 @@ class OwnCommand:
             "DELIVERY_INSTRUCTIONS": turn.instructions,
             "DELIVERY_MODEL": turn.model,
             "DELIVERY_REASONING": turn.reasoning,
+            "DELIVERY_MCP_COMMAND": shlex.join(turn.tools) or None,
             "DELIVERY_READ_ONLY": "1" if turn.read_only else None,
         }
         return Launch(

@@ -28,6 +28,8 @@ class Turn:
     moved: bool = True  # False where the conversation is known to have begun in this workdir
     team: bool = False  # the agent may start teammates of its own; only Claude Code can
     permissions: Permissions = "allow"  # the answer to an ACP agent's requests
+    tools: tuple[str, ...] = ()  # the command of an MCP server to offer as `team`, in a read-only turn too
+    cost_left: float | None = None  # in dollars, for an agent that can keep to a budget by itself
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from delivery import __version__
 COMMANDS = {
     "Start": {"spawn": "starting", "init": "setting_up", "doctor": "setting_up", "demo": "setting_up"},
     "Without a pull request": {
-        **dict.fromkeys(("plan", "exec", "teams"), "direct"),
+        **dict.fromkeys(("plan", "exec"), "direct"),
+        "teams": "teams",
         **dict.fromkeys(("undo", "conversations"), "direct_records"),
     },
     "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking")

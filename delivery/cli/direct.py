@@ -1,4 +1,4 @@
-"""The `plan`, `exec` and `teams` commands."""
+"""The `plan` and `exec` commands."""
 
 import os
 import shlex
@@ -35,6 +35,21 @@ class Permissions(StrEnum):
     DENY = "deny"
 
 
+def task_from(mode: str, words: str | None, prompt: str | None, file: Path | None) -> str:
+    from delivery.operations import texts
+
+    if sum(source is not None for source in (words, prompt, file)) != 1:
+        raise UsageError("Give one task.", f'Say what to do: delivery {mode} "fix the login page"')
+    return texts.read(file, "task") if file else words or prompt or ""
+
+
+def stop_on_signals() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
 def _command(mode: Literal["plan", "exec", "teams"], help: str) -> Callable[..., None]:
     seconds = 600 if mode == "teams" else 300
 
@@ -68,24 +83,20 @@ def _command(mode: Literal["plan", "exec", "teams"], help: str) -> Callable[...,
         source_session_key: SessionKey = None,
         format: FormatOption = Format.TEXT,
     ) -> None:
-        from delivery.operations import direct, limits, texts
+        from delivery.operations import direct, limits
 
-        if sum(source is not None for source in (words, prompt, prompt_file)) != 1:
-            raise UsageError("Give one task.", f'Say what to do: delivery {mode} "why does login fail?"')
-        task = texts.read(prompt_file, "task") if prompt_file else words or prompt or ""
+        task = task_from(mode, words, prompt, prompt_file)
         request = direct.DirectRun(
             mode, task, workdir, driver, model, timeout, conversation, acp, permissions.value
         )
-        stop, terminal = threading.Event(), _Terminal()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: stop.set())
+        stop, terminal = stop_on_signals(), _Terminal()
         result = direct.run(
             request,
             lambda entry: (
                 terminal.ask(entry) if isinstance(entry, direct.Permission) and entry.waits else None
             ),
             limited=limits.from_chat(source_session_key),
-            on_text=_show if format == Format.TEXT else lambda text, style: None,
+            on_text=show if format == Format.TEXT else lambda text, style: None,
             on_start=terminal.begin,
             stop=stop,
         )
@@ -99,7 +110,7 @@ def _command(mode: Literal["plan", "exec", "teams"], help: str) -> Callable[...,
 
 plan = _command("plan", "Have an agent read a folder and answer or plan. It can change nothing.")
 exec = _command("exec", "Have an agent edit a folder in place. `delivery undo` takes it back.")
-teams = _command("teams", "Like exec, with a team of Claude Code agents.")
+claude_teams = _command("teams", "Like exec, with Claude Code's own agent teams.")
 
 
 class _Terminal:
@@ -129,7 +140,7 @@ class _Terminal:
                 conversations.answer(self._conversation, request.id, allowed)
 
 
-def _show(text: str, style: str) -> None:
+def show(text: str, style: str) -> None:
     coloured = style and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     with suppress(OSError):  # a reader that has left must not cut the agent off in the middle of an edit
         print(f"\x1b[{style}m{text}\x1b[0m" if coloured else text, flush=True)

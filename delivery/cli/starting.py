@@ -35,6 +35,10 @@ def spawn(
     race: Annotated[
         str | None, typer.Option(help="Drivers, such as codex,claude, that all try; the first to pass wins.")
     ] = None,
+    team: Annotated[
+        bool, typer.Option("--team", help="Have a master split the job among specialists.")
+    ] = False,
+    template: Annotated[str | None, typer.Option(help="The same, with this saved team.")] = None,
     fix_base: Annotated[
         bool, typer.Option("--fix-base", help="A check that fails on the base too is this task's to mend.")
     ] = False,
@@ -96,6 +100,7 @@ def spawn(
         text, task_id, driver, model, base, from_here, draft, tuple(after or ()), issue, pr, route
     )
     asked = replace(asked, race=() if race is None else tuple(race.split(",")), fix_base=fix_base)
+    asked = replace(asked, team=orders.Team(template or "") if team or template else None)
     spawned = spawning.spawn(repo, orders.read_plan(plan, asked) if plan else [asked])
 
     notes = [note for each in spawned for note in each.notes]

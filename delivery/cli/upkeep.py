@@ -108,7 +108,7 @@ def _report_cleaned(cleaned: "Cleaned", format: Format, dry_run: bool) -> None:
         print("Nothing to clean up.")
     else:
         for each in cleaned.removals:
-            place = "in" if each.removes == "file" else "on"
+            place = "in" if each.removes in ("file", "channel") else "on"
             output.say(
                 f"{each.task_id or 'legacy'}: remove {each.removes} {each.name}; kept {place} {each.kept_on}"
             )

@@ -34,7 +34,7 @@ def admit(decision: Decision, seen: Observation, rules: Rules, now: float) -> bo
     elif work.job.uses_model and (until := seen.resting.get(driver, 0)) > now:
         rest = f"rests until {datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC"
         decision.wait(f"{driver}, which {rest}", person=until - now > _LONG_REST_SECONDS)
-        if task.parent:  # a race does not wait for it
+        if task.parent and not task.seat:  # a race does not wait for it
             decision.abandon(Failure(Ending.USAGE_LIMIT, f"{driver} {rest}."))
     elif work.job.uses_model and seen.busy >= rules.max_concurrent:
         decision.wait(f"a free slot (max_concurrent is {rules.max_concurrent})")
@@ -44,20 +44,26 @@ def admit(decision: Decision, seen: Observation, rules: Rules, now: float) -> bo
     return False
 
 
+def within_budget(decision: Decision, rules: Rules) -> bool:
+    """Abandons a task that is not."""
+    task, limit = decision.task, rules.max_cost_usd
+    if not (limit and task.cost_usd and task.cost_usd >= limit):
+        return True
+    why = f"The task has cost ${task.cost_usd:.4g}, and max_cost_usd is {limit:g}."
+    _give_up(decision, f"{why} Raise that, then `delivery retry {task.id}`.", Ending.OVER_BUDGET)
+    return False
+
+
 def _may_go_on(decision: Decision, work: Work, rules: Rules) -> bool:
     """Abandons a task that has spent its attempts or its money, or is getting nowhere."""
     task, counts = decision.task, work.job == Job.ATTEMPT and not work.free
-    spent, limit = task.cost_usd or 0, rules.max_cost_usd
     if counts and task.attempt_count >= task.max_attempts:
         _give_up(decision, f"Gave up after {task.attempt_count} attempt{'s' * (task.attempt_count != 1)}.")
-    elif work.job.uses_model and limit and spent >= limit:
-        why = f"The task has cost ${spent:.4g}, and max_cost_usd is {limit:g}."
-        _give_up(decision, f"{why} Raise that, then `delivery retry {task.id}`.", Ending.OVER_BUDGET)
     elif counts and not escalation.escalate(decision, rules):
         why = f"Stopped early: {escalation.repeats(task)} attempts in a row ended in the same failure."
         _give_up(decision, f"{why} `delivery retry {task.id}` takes a --message or another --driver.")
     else:
-        return True
+        return not work.job.uses_model or within_budget(decision, rules)
     return False
 
 

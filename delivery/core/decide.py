@@ -1,6 +1,6 @@
 """The one function that says what a task does next."""
 
-from delivery.core import admission, outcomes, race, verdict
+from delivery.core import admission, crew, outcomes, race, verdict
 from delivery.core.decision import Decision
 from delivery.core.observation import Observation, Rules
 from delivery.core.pulls import PullRequest, PullState
@@ -20,7 +20,9 @@ def decide(task: Task, seen: Observation, rules: Rules, now: float) -> Decision:
         decision.do(Action.STOP)
     if decision.task.status in FINISHED or seen.halted:
         return decision
-    if task.racing:
+    if seen.team:
+        crew.lead(decision, seen.team, rules)
+    elif task.racing:
         race.referee(decision, seen)
         if decision.task.racing:
             return decision

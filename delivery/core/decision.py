@@ -60,7 +60,7 @@ class Decision:
     def renew(self) -> None:
         task = self.task
         self.set(max_attempts=max(task.max_attempts, task.attempt_count + task.budget))
-        self.set(heeded=task.attempt_count)
+        self.set(heeded=task.attempt_count, lead=task.lead and replace(task.lead, woken=0))
 
     def finish(self, trigger: Trigger, message: str) -> None:
         self.move(trigger, message)
@@ -68,7 +68,7 @@ class Decision:
         self.wait("")
         if self.task.running:
             self.do(Action.STOP)
-        if self.task.racing:
+        if self.task.children:
             self.do(Action.CALL_OFF)
         self.do(Action.FORGET)
 

@@ -70,6 +70,16 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """How a team stands, once all that can go on without its master has been set going."""
+
+    busy: tuple[str, ...] = ()  # the members at work
+    news: bool = False  # there is mail that the master should be woken for
+    unfinished: tuple[str, ...] = ()  # each item that the result would lack, and why
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
 class Observation:
     outcome: Outcome | None = None
     runner_gone: bool = False  # certainly gone, and without an outcome
@@ -82,6 +92,7 @@ class Observation:
     busy: int = 0  # other tasks with a run under way
     others: Mapping[str, State] = field(default_factory=dict)  # the tasks in `after`
     entrants: tuple[Task, ...] = ()  # in the order in which they last changed
+    team: Standing | None = None
     resting: Mapping[str, float] = field(default_factory=dict)  # driver -> until when
 
 

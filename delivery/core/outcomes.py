@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from delivery.core import opinions
+from delivery.core import crew, opinions
 from delivery.core.decision import Decision
 from delivery.core.observation import Ending, Outcome, Rules
 from delivery.core.states import FINISHED, Trigger
@@ -20,7 +20,7 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
     task = decision.task
     assert task.running
     reviewer = task.running.reviewer
-    decision.set(running=None, work_commit=(None if reviewer else outcome.commit) or task.work_commit)
+    decision.set(running=None, work_commit=(None if task.reads_only else outcome.commit) or task.work_commit)
     if outcome.cost_usd is not None:
         decision.set(cost_usd=(task.cost_usd or 0) + outcome.cost_usd)
     if task.status in FINISHED:
@@ -30,7 +30,7 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
     again = again_after(task.running)
     if task.hold == Hold.TAKEN_OVER:
         decision.queue(Work(Job.COLLECT) if reviewer else again, "A person took over.")
-    elif (outcome.ending in _FATAL and not reviewer) or (outcome.question and task.parent):
+    elif (outcome.ending in _FATAL and not reviewer) or (outcome.question and task.parent and not task.seat):
         decision.set(due=again)
         decision.abandon(failure)
     elif outcome.corrections < task.corrections:
@@ -41,6 +41,10 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
         decision.queue(again, outcome.reason)  # admission knows whether the limit has been raised
     elif reviewer and outcome.ending not in _RESTFUL:
         _take_opinion(decision, outcome, reviewer.driver)
+    elif task.seat and (
+        task.parent if outcome.question else outcome.ending in (Ending.DONE, Ending.NO_CHANGE)
+    ):
+        crew.end_turn(decision, outcome)
     elif outcome.question:
         decision.move(Trigger.FAIL, outcome.reason)
         decision.set(failure=failure, hold=Hold.QUESTION, due=again)

@@ -7,6 +7,8 @@ from delivery.core.observation import Rules
 from delivery.core.states import FINISHED, JUDGED, State, Trigger
 from delivery.core.task import Action, Failure, Hold, Job, Task, Work
 
+CALLED_OFF = "called_off"
+
 
 def kill(task: Task, why: str = "") -> Decision:
     """`why` is for a kill that no person asked for."""
@@ -15,12 +17,12 @@ def kill(task: Task, why: str = "") -> Decision:
         return decision
     _require_active(task)
     if task.running and task.running.job.needs_agent:
-        decision.set(due=Work())
-    elif task.status == State.RUNNING and not task.racing:
+        decision.set(due=Work(Job.RESUME if task.seat else Job.ATTEMPT))
+    elif task.status == State.RUNNING and not (task.racing or task.seat):
         decision.set(due=task.running or Work(Job.RECHECK))
     if not why:
         decision.note("kill", "A person stopped the task.")
-    decision.abandon(Failure("killed", why or "Killed on request."))
+    decision.abandon(Failure(CALLED_OFF, why) if why else Failure("killed", "Killed on request."))
     return decision
 
 
@@ -41,8 +43,10 @@ def redirect(task: Task, message: str) -> Decision:
             decision.set(pending=(Action.STOP,))
         return decision
     _drop_actions(decision)
-    work = task.due if task.due and task.due.job.needs_agent else Work()
-    if work.job == Job.ATTEMPT:
+    work = (
+        task.due if task.due and task.due.job.needs_agent else Work(Job.RESUME if task.seat else Job.ATTEMPT)
+    )
+    if work.job == Job.ATTEMPT or task.seat:
         decision.renew()
     decision.queue(work, "A follow-up was asked for.")
     return decision
@@ -52,7 +56,7 @@ def retry(task: Task, driver: str, model: str | None, message: str = "") -> Deci
     if task.status == State.MERGED:
         _require_active(task)
     if task.parent:
-        raise DeliveryError(f"{task.id} only races for {task.parent}.", "Retry that.")
+        raise DeliveryError(f"{task.id} only works for {task.parent}.", "Retry that.")
     if task.running or (task.racing and task.status not in FINISHED):
         raise DeliveryError(f"Task {task.id} is running.", f"Steer it with `delivery redirect {task.id}`.")
     decision = Decision(task)
@@ -86,8 +90,12 @@ def retry(task: Task, driver: str, model: str | None, message: str = "") -> Deci
 
 def take_over(task: Task) -> Decision:
     _require_active(task)
-    if task.parent or task.racing:
+    if task.racing or (task.parent and not task.seat):
         raise DeliveryError(f"Task {task.id} is in a race.", "Take the task over once that has ended.")
+    if task.seat and not task.seat.writes:
+        raise DeliveryError(
+            f"{task.seat.name} may not write.", f"Steer it with `delivery redirect {task.id}`."
+        )
     if not task.attempt_count:
         raise DeliveryError(f"Task {task.id} has not started.", "Take it over once it runs.")
     decision = Decision(task)
@@ -149,6 +157,14 @@ def merge(task: Task, commit: str | None, current: bool, rules: Rules) -> Decisi
     decision = Decision(task)
     decision.set(hold=None, merge_refused=None)
     verdict.start_merge(decision, current, rules)
+    return decision
+
+
+def applied(task: Task, commit: str, place: str) -> Decision:
+    """The ready work at `commit` is in the user's checkout now, so there is nothing left to merge."""
+    decision = Decision(task)
+    if task.status == State.READY and task.head == commit:
+        decision.finish(Trigger.MERGE, f"The work was applied to {place}.")
     return decision
 
 

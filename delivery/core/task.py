@@ -15,7 +15,7 @@ class Action(StrEnum):
     PUBLISH = "publish"  # push the work, and open the pull request if there is none
     ANSWER = "answer"  # reply to the feedback, and ask for review again
     RERUN = "rerun"  # run the failed or cancelled checks again
-    CALL_OFF = "call_off"  # end the entrants that are still in the race
+    CALL_OFF = "call_off"  # end the tasks that work for this one
     MERGE = "merge"
     CLOSE_ISSUE = "close_issue"
     FORGET = "forget"  # delete the saved environment
@@ -127,6 +127,33 @@ class Opinion:
     last_word: bool = True  # False: it has another try
 
 
+@dataclass(frozen=True)
+class Seat:
+    """A place in a team. Its agent takes a turn whenever there is mail for it."""
+
+    channel: str
+    name: str
+    role: str
+    prompt: str
+    writes: bool = False
+    turns: int = 0
+    asks: str = ""  # the question that its last turn ended with
+
+
+@dataclass(frozen=True)
+class Lead:
+    """What a task that a team works on keeps about it. While the team works, the task's seat is the master's."""
+
+    reviewer: Choice
+    template: str = ""
+    in_place: bool = False  # the result goes into the user's checkout
+    max_cost_usd: float | None = None
+    woken: int = 0  # the master's turns since a person's last word
+    merged: int = 0
+    cost_usd: float = 0  # the members' part of the task's cost
+    last_attempt: int = 0  # the master's, once the team's work is over
+
+
 class Mark(StrEnum):
     PASS = "pass"
     WAIT = "wait"  # it may pass by itself
@@ -160,6 +187,8 @@ class Task:
     racing: bool = False
     winner: str | None = None  # the entrant whose work this task goes on from
     parent: str | None = None
+    seat: Seat | None = None
+    lead: Lead | None = None
 
     attempt_count: int = 0
     max_attempts: int = 3
@@ -208,3 +237,16 @@ class Task:
 
     def is_head(self, commit: str | None) -> bool:
         return commit is not None and commit in (self.head, *self.same_work)
+
+    @property
+    def leading(self) -> bool:
+        return self.lead is not None and self.seat is not None
+
+    @property
+    def reads_only(self) -> bool:
+        """Whatever its present run leaves in the worktree is not the task's work."""
+        return bool((self.seat and not self.seat.writes) or (self.running and self.running.reviewer))
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.running or self.due or self.pending or self.hold)

@@ -42,7 +42,7 @@ class Retry:
     fix_base: bool = False
 
 
-def fill(name: str, **values: object) -> str:
+def fill(name: str, /, **values: object) -> str:
     template = (Path(__file__).parent / "templates" / f"{name}.md").read_text(encoding="utf-8")
     return Template(template).substitute(values).rstrip("\n")
 

@@ -15,7 +15,7 @@ _MOST_TASKS, _MOST_ENTRANTS = 500, 8
 _PLAN_KEYS: dict[str, type] = {
     **dict.fromkeys(("id", "prompt", "prompt_file", "driver", "model", "base"), str),
     **dict.fromkeys(("after", "race"), list),
-    **dict.fromkeys(("draft", "fix_base"), bool),
+    **dict.fromkeys(("draft", "fix_base", "team"), bool),
     "issue": int,
     "pr": int,
 }
@@ -41,6 +41,12 @@ class Route:
 
 
 @dataclass(frozen=True)
+class Team:
+    template: str = ""
+    in_place: bool = False  # for `delivery teams`, which puts the result in the user's checkout
+
+
+@dataclass(frozen=True)
 class NewTask:
     prompt: str | None = None
     task_id: str | None = None
@@ -55,6 +61,7 @@ class NewTask:
     route: Route = field(default_factory=Route)
     race: tuple[str, ...] = ()  # drivers that each make the first attempt
     fix_base: bool = False
+    team: Team | None = None
 
     def validate(self) -> None:
         self.route.validate()
@@ -71,6 +78,8 @@ class NewTask:
         if self.race and (self.driver != "auto" or self.model or self.pr):
             fix = "Set each entrant's model with driver_<name>_model."
             raise UsageError("--race goes with none of --driver, --model and --pr.", fix)
+        if self.team and (self.race or self.pr):
+            raise UsageError("A team goes with neither --race nor --pr.")
         for name in (*self.after, *([] if self.task_id is None else [self.task_id])):
             names.require_safe(name)
         if self.model is not None and (not self.model.isprintable() or self.model[:1] in ("", "-")):
@@ -150,4 +159,5 @@ def _task(entry: dict[str, Any], place: str, folder: Path, defaults: NewTask) ->
         route=defaults.route,
         race=tuple(entry.get("race", () if {"driver", "model", "pr"} & entry.keys() else defaults.race)),
         fix_base=entry.get("fix_base", defaults.fix_base),
+        team=(defaults.team or Team()) if entry.get("team", defaults.team) else None,
     )

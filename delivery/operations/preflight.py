@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from delivery.core import names
 from delivery.core.errors import DeliveryError
 from delivery.core.pulls import PullRequest, PullState
-from delivery.core.task import Choice
+from delivery.core.task import Choice, Lead, Seat
 from delivery.evidence import prompts
 from delivery.forges.forge import Forge
 from delivery.forges.registry import connect
@@ -37,6 +37,8 @@ class Cleared:
     work_commit: str | None = None
     pull: PullRequest | None = None
     entrants: dict[str, Choice] = field(default_factory=dict)  # by their ids
+    seat: Seat | None = None
+    lead: Lead | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -80,6 +82,8 @@ class Preflight:
             name = names.entrant(task_id, choice.driver, number if choices.count(choice) > 1 else 0)
             self._require_free(name, ask_remote=False)
             cleared.entrants[name] = choice
+        if asked.team:
+            self._staff(cleared)
         if pull:
             cleared.work_commit = self._origin.branches.tip(pull.branch)
         elif asked.from_here:
@@ -91,6 +95,34 @@ class Preflight:
             effect = "only the forge's CI checks the work" if self.forge else "nothing checks the work"
             cleared.notes.append(f"No check_command is set, so {effect}. {no_check_advice(self._where.root)}")
         return cleared
+
+    def _staff(self, cleared: Cleared) -> None:
+        """Every role's driver is tried now, and not when the master first asks for it."""
+        from delivery.operations import channels
+        from delivery.runtime.teams import hiring
+        from delivery.team import config, roles
+
+        asked, root = cleared.asked, self._where.root
+        assert asked.team
+        known = channels.channels(channels.operator(root), archived=True)
+        if any(channel.name.lower() == cleared.id.lower() for channel in known):
+            raise DeliveryError(f"There is a channel named {cleared.id} already.", "Choose another task id.")
+        team, template = config.load(root, self._env), asked.team.template.lower()
+        cast, chosen = hiring.cast(team, template), Choice(cleared.driver, cleared.model)
+        name = hiring.name_of(cast, roles.MASTER)
+        if asked.driver == "auto":
+            chosen = hiring.choice_for(cast[name], chosen, self._settings, root, self._env)
+        cleared.driver, cleared.model = chosen.driver, asked.model or chosen.model
+        choices = {
+            each: hiring.choice_for(role, chosen, self._settings, root, self._env)
+            for each, role in cast.items()
+            if each != name
+        }
+        limit = team.template(template).max_cost_usd if template else None
+        cleared.seat = Seat(cleared.id, name, roles.MASTER, cast[name].prompt)
+        cleared.lead = Lead(
+            choices[hiring.name_of(cast, roles.REVIEWER)], template, asked.team.in_place, limit
+        )
 
     def _choose(self, name: str, prompt: str) -> Choice:
         driver = self._settings.choose_driver(name, prompt, self._where.root, self._env)

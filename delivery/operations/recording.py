@@ -105,6 +105,8 @@ def _task(cleared: Cleared, settings: Settings) -> Task:
         after=asked.after,
         issue=asked.issue,
         fix_base=asked.fix_base,
+        seat=cleared.seat,
+        lead=cleared.lead,
         max_attempts=settings.max_attempts,
         budget=settings.max_attempts,
         due=Work(),

@@ -56,8 +56,14 @@ def show(repo: Path | None, task_id: str) -> Record:
     where = project.find(repo)
     events = reader.events(where.database, task_id)  # first, so that the task is at least as new
     task, attempts = records(where, task_id)[0], reader.attempts(where.database, task_id)
-    race = [attempt for name in task["children"] for attempt in reader.attempts(where.database, name)]
-    return {**task, "race": race, "attempts": attempts, "events": events, "notices": listed(where, task_id)}
+    helping = [attempt for name in task["children"] for attempt in reader.attempts(where.database, name)]
+    return {
+        **task,
+        "child_attempts": helping,
+        "attempts": attempts,
+        "events": events,
+        "notices": listed(where, task_id),
+    }
 
 
 def task_ids(repo: Path | None) -> list[str]:
@@ -75,19 +81,24 @@ def logs(
         if attempt is not None and attempt > (task["attempt_count"] or 0):
             raise DeliveryError(f"Task {task_id} has no attempt {attempt}.")
         last = not follow or is_at_rest(task) or (attempt or task["attempt_count"]) != task["attempt_count"]
-        attempts = [
-            row
-            for name in (*task["children"], task_id)
-            for row in reader.attempts(where.database, name)
-            if attempt in (None, row["attempt_no"])
-        ]
-        for name in [row["log_path"] for row in attempts if row["log_path"]] or filter(
-            None, [task["log_path"]]
-        ):
-            yield from _new_lines(Path(name).with_suffix(".jsonl") if raw else Path(name), offsets)
+        for owner, text in news_of(where, task, offsets, attempt=attempt, raw=raw):
+            yield text if raw or not owner else "".join(f"[{owner}] {line}" for line in text.splitlines(True))
         if last:
             return
         time.sleep(0.1)
+
+
+def news_of(
+    where: Project, task: Record, offsets: dict[Path, int], *, attempt: int | None = None, raw: bool = False
+) -> Iterator[tuple[str, str]]:
+    """What the logs have gained since `offsets`, with the entrant or member whose it is, if it is not the task's."""
+    for name in (*task["children"], task["id"]):
+        rows = [row for row in reader.attempts(where.database, name) if attempt in (None, row["attempt_no"])]
+        owner = name.removeprefix(task["id"]).removeprefix(".")
+        files = [row["log_path"] for row in rows] or [None if owner else task["log_path"]]
+        for log in filter(None, files):
+            for text in _new_lines(Path(log).with_suffix(".jsonl") if raw else Path(log), offsets):
+                yield owner, text
 
 
 def is_at_rest(task: Record) -> bool:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError, no_such_task
@@ -31,6 +31,8 @@ def spawn(repo: Path | None, asked: Sequence[NewTask]) -> list[Spawned]:
     where = project.find(repo)
     env = dict(os.environ)
     settings = settings_sources.load(where, env)
+    if any(task.team and task.team.in_place for task in asked):
+        settings = replace(settings, forge="local")
     new = _not_yet_recorded(where, asked)
 
     from delivery.operations.preflight import Cleared, Preflight

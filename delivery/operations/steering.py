@@ -42,6 +42,7 @@ def steering(context: Context) -> Iterator[None]:
         with holding(context):
             yield
             advance(context, confirm=True)
+        monitor.look_after_parent(context)
         monitor.start_waiting(context.runtime)
     finally:
         with suppress(DeliveryError):  # broken settings must not make a kill look as if it had failed
@@ -59,7 +60,7 @@ def redirect(repo: Path | None, task_id: str, message: str) -> Record:
     with steering(context):
         _take_up_imported(context)
         ledger.apply(context, lambda task: requests.redirect(task, message))
-        for entrant in map(context.runtime.task, context.task.children):
+        for entrant in map(context.runtime.task, context.task.children if context.task.racing else ()):
             with holding(entrant):
                 if entrant.task.status not in FINISHED:
                     ledger.apply(entrant, lambda task: requests.redirect(task, message))

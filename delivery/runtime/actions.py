@@ -52,14 +52,18 @@ def _rerun(context: Context) -> bool:
 def _call_off(context: Context) -> None:
     from delivery.runtime.advance import advance, holding  # which imports this module
 
-    why = f"Stopped, as the race for {context.id} is over."
-    for entrant in map(context.runtime.task, context.task.children):
-        with holding(entrant):
-            if entrant.task.status not in FINISHED:
-                ledger.apply(entrant, lambda task: requests.kill(task, why))
-            advance(entrant)
-        if entrant.task.running:
-            raise UnavailableError(f"{entrant.id} has not stopped yet.")
+    why = f"Stopped, as {context.id} no longer needs it."
+    for child in map(context.runtime.task, context.task.children):
+        with holding(child):
+            if child.task.status not in FINISHED:
+                ledger.apply(child, lambda task: requests.kill(task, why))
+            advance(child)
+        if child.task.running:
+            raise UnavailableError(f"{child.id} has not stopped yet.")
+    if context.task.lead:
+        from delivery.runtime.teams import seats
+
+        seats.report_all(context, "stopped")
 
 
 def _merge(context: Context) -> None:

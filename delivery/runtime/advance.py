@@ -55,7 +55,7 @@ def advance(context: Context, look: Look | None = None, *, confirm: bool = False
 
 
 def step(context: Context, look: Look | None = None, *, confirm: bool = False) -> Observation:
-    """Observe, decide and commit, but do not act."""
+    """Observe, decide and commit, but take none of this task's actions."""
     # A finished task only winds down, and must do so even if the settings are broken.
     rules = Rules() if context.task.status in FINISHED else context.rules
     seen = observe(context, look, confirm=confirm)
@@ -63,6 +63,13 @@ def step(context: Context, look: Look | None = None, *, confirm: bool = False) -
         trial = decide(context.task, seen, rules, time.time())
         if trial.events or trial.task.pending:  # worth a fetch, which a quiet pass is spared
             seen = observe(context, seen.pull, confirm=True)
+
+    if context.task.leading and not (
+        context.task.status in FINISHED or halts.current(context.project.database)
+    ):
+        from delivery.runtime.teams import steward
+
+        seen = replace(seen, team=steward.tend(context))
 
     def judge(task: Task, store: Transaction) -> Decision:
         return decide(task, _with_neighbours(seen, task, store), rules, time.time())

@@ -62,6 +62,17 @@ def take_turn(steps: Steps, prompt: str, instructions: str) -> Said:
 
 
 def _run(steps: Steps, prompt: str, instructions: str, conversation: str | None) -> Said:
+    if not steps.order.member:
+        return _listen(steps, prompt, instructions, conversation, ())
+    from delivery.runtime.teams.tool_socket import serving
+
+    with serving(steps) as tools:
+        return _listen(steps, prompt, instructions, conversation, tools)
+
+
+def _listen(
+    steps: Steps, prompt: str, instructions: str, conversation: str | None, tools: tuple[str, ...]
+) -> Said:
     order, worktree, said = steps.order, steps.worktree, Said()
     driver = registry.load(order.driver, order.driver_command)
     turn = Turn(
@@ -73,8 +84,10 @@ def _run(steps: Steps, prompt: str, instructions: str, conversation: str | None)
         order.model,
         order.reasoning,
         conversation,
-        read_only=order.review,
+        read_only=order.read_only,
         confined=worktree.access.enabled,
+        tools=tools,
+        cost_left=order.cost_left,
     )
     launch, reader, before = driver.launch(turn), driver.reader(), dict(steps.report.counters)
     argv = [_located(launch.argv[0], worktree.path, Path(order.root)), *launch.argv[1:]]

@@ -25,7 +25,16 @@ def prompt_for(
     conflicts: Sequence[Conflict],
 ) -> str:
     task = context.task
-    retry = None
+    retry, request = None, context.row.prompt_text or ""
+    resumed = (
+        task.running is not None and task.running.job == Job.RESUME and attempts[-1].ended_at is not None
+    )
+    if task.seat:
+        from delivery.runtime.teams import turns
+
+        request = turns.prompt(context)
+        if resumed and not conflicts:  # just another turn
+            return prompts.prompt(request, corrections, None, resumed=False)
     if task.attempt_count > 1 or task.feedback or conflicts or task.pr_number:
         # An older failure has been mended since, and feedback and conflicts have parts of their own.
         fresh = any(setback.attempt == task.attempt_count - 1 for setback in task.setbacks)
@@ -43,10 +52,7 @@ def prompt_for(
             escalation.repeats(replace(task, attempt_count=task.attempt_count - 1)),
             task.fix_base,
         )
-    resumed = (
-        task.running is not None and task.running.job == Job.RESUME and attempts[-1].ended_at is not None
-    )
-    return prompts.prompt(context.row.prompt_text or "", corrections, retry, resumed=resumed)
+    return prompts.prompt(request, corrections, retry, resumed=resumed and not task.seat)
 
 
 def review_for(context: Context, worktree: Worktree, corrections: Sequence[str]) -> str:

@@ -24,13 +24,18 @@ _OLD_SCRIPTS = (
 @dataclass(frozen=True)
 class Step:
     task_id: str | None
-    removes: str  # worktree, branch or file
+    removes: str  # worktree, branch, channel or file
     name: str
     kept_on: str  # the ref or path that holds its contents afterwards
     run: Callable[[], object]
 
 
 def plan(context: Context) -> Iterator[Step]:
+    if context.task.lead and context.task.status == State.MERGED:
+        from delivery.runtime.teams import seats
+
+        if seats.is_done_with(context):
+            yield Step(context.id, "channel", context.id, "its archive", partial(seats.archive, context))
     for name in context.task.children:
         yield from plan(context.runtime.task(name))
     git, checked_out = context.git, user_checkout.worktrees(context.git)

@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from delivery.core.errors import UnavailableError, no_such_task
@@ -19,7 +19,7 @@ from delivery.forges.registry import Site, connect
 from delivery.forges.tokens import TOKEN_VARIABLES
 from delivery.runtime import environment, origins, settings_sources
 from delivery.runtime.project import Project
-from delivery.runtime.rules import rules_from
+from delivery.runtime.rules import for_task, rules_from
 from delivery.runtime.run_files import Report, RunFiles
 from delivery.runtime.settings import Settings
 from delivery.store.database import Database, codec, task_of
@@ -116,7 +116,7 @@ class Context:
     @property
     def rules(self) -> Rules:
         rules = rules_from(self.settings, self.project.root, self.env, hosted=self.site.forge != "local")
-        return replace(rules, fallbacks=()) if self.task.parent else rules
+        return for_task(rules, self.task)
 
     @property
     def seen(self) -> Seen:

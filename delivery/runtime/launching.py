@@ -1,14 +1,13 @@
 """Starting a run: its worktree, its order, its tmux session. Repeating it never starts a second agent."""
 
-import json
 from pathlib import Path
 
 from delivery.core import names
-from delivery.core.task import Choice, Job
+from delivery.core.task import Job
 from delivery.evidence.prompts import Conflict
-from delivery.runtime import briefing, environment, places, publishing
+from delivery.runtime import environment, places
 from delivery.runtime.context import Context
-from delivery.runtime.run_files import Order
+from delivery.runtime.ordering import order_for
 from delivery.workspace import checkout, history, saving
 from delivery.workspace.worktree import Worktree
 
@@ -28,7 +27,7 @@ def launch(context: Context) -> None:
     if files.order.exists():
         files.order.touch()  # the time that the runner has to report by is counted from here
     else:
-        files.write(_order(context, *open_worktree(context)))
+        files.write(order_for(context, *open_worktree(context)))
 
 
 def open_worktree(context: Context) -> tuple[Worktree, list[Conflict]]:
@@ -40,10 +39,10 @@ def open_worktree(context: Context) -> tuple[Worktree, list[Conflict]]:
     if worktree:
         worktree.access = access
     in_place = worktree is not None and job in (Job.RESUME, Job.COLLECT)
-    if worktree and in_place:
+    if worktree and in_place and not task.reads_only:
         work = saving.save_unfinished(git, worktree)
     start, base, conflicts = _starting_point(context, work)
-    if worktree and in_place and start == work:
+    if worktree and in_place and start == worktree.opened_at:
         return worktree, conflicts
     if worktree:
         saving.save_everything(git, worktree)
@@ -69,7 +68,11 @@ def _starting_point(context: Context, work: str | None) -> tuple[str, str | None
 
     known = context.seen.branch
     target = known.base if known else None
-    incoming = {}
+    incoming: dict[str, str | None] = {}
+    if task.seat and task.parent:
+        from delivery.runtime.teams import turns
+
+        work, incoming = turns.sources(context, work)
     if task.pr_number:
         incoming[context.branch] = tip = context.origin().branches.tip(context.branch)
         if tip and work == task.head:
@@ -95,51 +98,3 @@ def _starting_point(context: Context, work: str | None) -> tuple[str, str | None
                 theirs = git(*shown, "--", *(f":(literal){file}" for file in files[:50]))
                 conflicts.append(Conflict(name, files, context.masked(theirs[:_LONGEST_OTHER_SIDE])))
     return work, target, conflicts
-
-
-def _order(context: Context, worktree: Worktree, conflicts: list[Conflict]) -> Order:
-    task, settings = context.task, context.settings
-    assert task.running
-    with context.database.transaction() as store:
-        attempts, corrections = store.attempts(task.id), store.corrections(task.id)
-        talked = store.last_conversation(task.id, task.driver)
-    prompt = None
-    reviewer = task.running.reviewer
-    if reviewer:
-        prompt, talked = briefing.review_for(context, worktree, corrections), None
-    elif task.running.job.needs_agent:
-        prompt = briefing.prompt_for(context, worktree, attempts, corrections, conflicts)
-        with context.database.transaction() as store:
-            attempts[-1].prompt_snapshot = prompt
-            store.add(attempts[-1])
-    choice = reviewer or Choice(task.driver, task.model)
-    driver = settings.driver(choice.driver)
-    hosted = context.site.forge != "local"
-    return Order(
-        root=str(context.project.root),
-        task_id=task.id,
-        attempt=task.attempt_count,
-        worktree=worktree.location,
-        log=context.row.log_path or "",
-        driver=choice.driver,
-        driver_command=driver.command,
-        model=choice.model,
-        reasoning=driver.reasoning or None,
-        conversation=talked.conversation if talked else None,
-        counters=json.loads(talked.counters or "{}") if talked else {},
-        prompt=prompt,
-        corrections=len(corrections),
-        subject=briefing.subject_for(context, corrections, conflicts),
-        judged=task.judged_commit or worktree.fork,
-        conflicts=[file for conflict in conflicts for file in conflict.files],
-        setup_command=settings.setup_command,
-        check_command=settings.check_command,
-        run_hooks=settings.run_hooks,
-        timeout_seconds=settings.attempt_timeout_minutes * 60,
-        stall_seconds=settings.stall_minutes * 60,
-        template=publishing.template(context, worktree.fork)[0] if hosted and not task.pr_number else "",
-        screenshots=settings.require_screenshot,
-        review=reviewer is not None,
-        cost_left=settings.max_cost_usd - (task.cost_usd or 0) if settings.max_cost_usd else None,
-        checked=task.checked.commit if task.checked and task.running.checked else None,
-    )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from delivery.core import names
 from delivery.core.decision import Decision
 from delivery.core.errors import DeliveryError
+from delivery.core.states import State
 from delivery.core.task import Task
 from delivery.runtime import places
 from delivery.runtime.context import Context, Seen
@@ -49,7 +50,7 @@ def apply(context: Context, change: Callable[[Task], Decision]) -> Decision:
 
 
 def _is_heard(context: Context) -> bool:
-    if context.task.parent:
+    if context.task.parent or (context.task.lead and context.task.lead.in_place):
         return False
     try:
         # openclaw-swarm-core's tasks, which have no site, may have a target that nobody asked for.
@@ -98,5 +99,5 @@ def _update_attempt(context: Context, store: Transaction, before: Task, after: T
     setback = next((past for past in after.setbacks if past.attempt == attempt.attempt_no), None)
     if setback and setback not in before.setbacks:
         attempt.reason = setback.reason
-    elif after.failure and (after.failure.code == "killed" or after.parent) and before.running:
+    elif after.failure and after.status == State.ABANDONED and before.running:
         attempt.reason = after.failure.reason

@@ -56,9 +56,15 @@ def after_run(root: Path, task_id: str) -> None:
     runtime = Runtime(project.find(root))
     context = runtime.task(task_id)
     _advance_one(context, None, Pass(), patience=None)
+    look_after_parent(context)
     start_waiting(runtime)
     with suppress(DeliveryError):
         watching.ensure(runtime.project, context.settings, context.env)
+
+
+def look_after_parent(context: Context) -> None:
+    if context.task.parent:
+        _advance_one(context.runtime.task(context.task.parent), None, Pass(), patience=None)
 
 
 def start_waiting(runtime: Runtime) -> None:

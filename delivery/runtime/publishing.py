@@ -80,9 +80,7 @@ def _fork(context: Context) -> str:
 
 def _commits(context: Context) -> list[str]:
     span = f"{_fork(context)}..{context.task.work_commit}"
-    return context.git("log", "--reverse", "--no-merges", "--first-parent", "--format=%s", span).splitlines()[
-        :50
-    ]
+    return context.git("log", "--reverse", "--no-merges", "--format=%s", span).splitlines()[:50]
 
 
 def _title(context: Context) -> str:
@@ -128,8 +126,8 @@ def _our_part(context: Context, images: list[tuple[str, str]]) -> str:
 def _images(context: Context, number: int) -> list[tuple[str, str]]:
     """Names and URLs of the agent's screenshots, unless the UI has changed again since they were taken."""
     folder, git, commit = screenshots.latest(context.folder), context.git, context.task.work_commit or ""
-    if folder is None and context.task.winner:
-        folder = screenshots.latest(context.project.task_folder(context.task.winner))
+    for name in [context.task.winner] if context.task.winner else context.task.children:
+        folder = folder or screenshots.latest(context.project.task_folder(name))
     if folder is None:
         return []
     ours = set(history.changed_paths(git, _fork(context), commit))

@@ -29,6 +29,12 @@ def perform(steps: Steps, ports: range) -> Outcome:
         )
     if order.review:
         return _review(steps)
+    if order.read_only:
+        said = take_turn(steps, order.prompt or "", "")
+        question = said.marked_question
+        return said.trouble or (
+            _asking(question) if question else Outcome(Ending.DONE, "Its turn has ended.")
+        )
     if order.checked == worktree.opened_at:
         return Outcome(Ending.DONE, "The work was taken over.", commit=order.checked, finished=True)
     broken = _set_up(steps)

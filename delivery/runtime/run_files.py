@@ -38,7 +38,10 @@ class Order:
     stall_seconds: float
     template: str
     screenshots: bool
-    review: bool = False  # the agent only reads, and gives a verdict
+    read_only: bool = False
+    review: bool = False  # the agent is to give a verdict
+    member: bool = False  # of a team, whose tools the agent is given
+    withheld: list[str] = field(default_factory=list)  # variables that only those tools may see
     cost_left: float | None = None
     checked: str | None = None  # a commit whose check has just run in another worktree
 

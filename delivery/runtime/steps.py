@@ -86,11 +86,15 @@ class Steps:
             words = shlex.split(user_command)
         with self.worktree.enter(
             argv,
-            {**self.env, **(env or {})},
+            {
+                name: value
+                for name, value in {**self.env, **(env or {})}.items()
+                if name not in order.withheld
+            },
             agent=agent or AgentFiles(),
             also_write=also_write,
             user_command=words,
-            read_only=order.review,
+            read_only=order.read_only,
         ) as command:
             return processes.supervise(
                 command,

@@ -94,7 +94,7 @@ def test_teams_runs_a_claude_that_is_off_the_path_with_the_configured_token(user
     (user.home / "bin/claude").symlink_to(real_agents.bin_folder() / "claude")
     user.configure(claude_oauth_token=token)
 
-    assert user.json("teams", "Build it.")["timeout"] == 600
+    assert user.json("teams", "--native", "Build it.")["timeout"] == 600
     user.run("exec", "Build it.")
 
     team, alone = model.requests

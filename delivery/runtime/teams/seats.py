@@ -1,0 +1,104 @@
+"""Tasks as members of their team's channel."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from delivery.core.errors import DeliveryError
+from delivery.core.task import Task
+from delivery.evidence.masking import secret_values
+from delivery.runtime.context import Context
+from delivery.store.team.rows import Channel, Item
+from delivery.store.team.session import transaction
+from delivery.team import archives, config, membership
+from delivery.team.config import TeamConfig
+from delivery.team.identity import Caller, Seat, seat_in
+from delivery.team.membership import Profile
+from delivery.team.moves import FINISHED
+
+_PIN = "commit "
+
+
+def configuration(context: Context) -> TeamConfig:
+    return config.load(context.project.root, context.env)
+
+
+@contextmanager
+def at_table(context: Context, name: str | None = None, *, reading: bool = False) -> Iterator[Seat]:
+    """A transaction in the team's channel, as this member or else as the operator."""
+    operator = Caller(context.project.database, None, frozenset(secret_values(context.env)))
+    with transaction(operator.database) as store:
+        seat = seat_in(store, operator, context.task.parent or context.id, reading=reading)
+        member = seat.member(name) if name else None
+        yield replace(seat, caller=replace(operator, member=member.id), me=member) if member else seat
+
+
+def open_channel(context: Context) -> None:
+    """For the master, before its first turn."""
+    lead, settings = context.task.lead, context.settings
+    assert lead
+    options: dict[str, object] = {
+        "peer_mail": settings.peer_mail,
+        "max_members": min(settings.max_members, 64),
+    }
+    if lead.template:
+        template = configuration(context).template(lead.template)
+        options |= {
+            "max_minutes": round(template.max_minutes or 0),
+            "max_messages": template.max_messages or 0,
+        }
+        options["max_members"] = max(len(template.roles) + 2, min(settings.max_members, 64))
+    with transaction(context.project.database) as store:
+        if not store.one(Channel, name=context.id):
+            # An approved item is merged at once, so what depends on it need not wait for the operator.
+            membership.create(
+                store, context.id, context.row.title or "", options | {"start_on_approval": True}
+            )
+    with at_table(context) as seat:
+        if not any(member.lead for member in seat.members()):
+            admit(seat, context.task)
+
+
+def admit(seat: Seat, task: Task) -> None:
+    assert task.seat
+    profile = Profile(
+        task.seat.name, "managed", "", task.driver, task.model or "", lead=task.lead is not None
+    )
+    membership.admit(seat, profile, (), invited=True)
+
+
+def report(seat: Seat, name: str, activity: str, task: Task) -> None:
+    for member in seat.members():
+        now = (activity, task.driver, task.model or "")
+        if member.role == name and (member.activity, member.driver, member.model) != now:
+            member.activity, member.driver, member.model = now
+            seat.store.save(member)
+
+
+def report_all(context: Context, activity: str) -> None:
+    with suppress(DeliveryError), at_table(context) as seat:  # the channel may be gone
+        for member in seat.members():
+            if member.mode == "managed":
+                member.activity = activity
+                seat.store.save(member)
+
+
+def pin(commit: str) -> str:
+    """The first artifact of a managed writer's item: the commit that a review of it is about."""
+    return _PIN + commit
+
+
+def pinned(item: Item) -> str | None:
+    return next((each.removeprefix(_PIN) for each in item.artifacts[:1] if each.startswith(_PIN)), None)
+
+
+def is_done_with(context: Context) -> bool:
+    """Whether the channel is open, with no item left for the operator to accept."""
+    with suppress(DeliveryError), at_table(context) as seat:
+        return all(item.status in FINISHED for item in seat.store.all(Item, channel_id=seat.channel.id))
+    return False
+
+
+def archive(context: Context) -> None:
+    with at_table(context, reading=True) as seat:
+        archives.archive(seat)
