@@ -14,21 +14,34 @@ if TYPE_CHECKING:
 
 
 def teams(
-    words: Annotated[str | None, typer.Argument(metavar="TASK", help="What to do.", show_default=False)] = None,
+    words: Annotated[
+        str | None, typer.Argument(metavar="TASK", help="What to do.", show_default=False)
+    ] = None,
     prompt: Annotated[str | None, typer.Option("--prompt", "--task", help="The task, as an option.")] = None,
-    prompt_file: Annotated[Path | None, typer.Option(help="A file with the task; - is standard input.")] = None,
+    prompt_file: Annotated[
+        Path | None, typer.Option(help="A file with the task; - is standard input.")
+    ] = None,
     workdir: Annotated[Path | None, typer.Option(help="The repository; by default this one.")] = None,
-    driver: Annotated[str, typer.Option(help="For the master, and each role that has none of its own.")] = "auto",
+    driver: Annotated[
+        str, typer.Option(help="For the master, and each role that has none of its own.")
+    ] = "auto",
     model: Annotated[str | None, typer.Option(help="By default the agent's own.")] = None,
-    timeout: Annotated[float | None, typer.Option(help="Seconds until the run fails; by default 600.")] = None,
+    timeout: Annotated[
+        float | None, typer.Option(help="Seconds until the run fails; by default 600.")
+    ] = None,
     template: Annotated[str, typer.Option(help="A saved team.")] = "",
     pr: Annotated[
-        bool, typer.Option("--pr", help="Make a pull request, as `spawn --team --wait` does, and leave your checkout.")
+        bool,
+        typer.Option(
+            "--pr", help="Make a pull request, as `spawn --team --wait` does, and leave your checkout."
+        ),
     ] = False,
     resume: Annotated[
         str | None, typer.Option(help="Go on with this run; a TASK is then a message for its master.")
     ] = None,
-    native: Annotated[bool, typer.Option("--native", help="Use Claude Code's own agent teams instead.")] = False,
+    native: Annotated[
+        bool, typer.Option("--native", help="Use Claude Code's own agent teams instead.")
+    ] = False,
     conversation: Annotated[
         str | None, typer.Option("--conversation", "-c", help="Take the job from this conversation.")
     ] = None,
@@ -39,10 +52,18 @@ def teams(
     from delivery.operations import limits
     from delivery.operations import teams as operation
 
-    if sum(map(bool, (pr, resume, native))) > 1 or (template and (resume or native)) or (resume and conversation):
+    if (
+        sum(map(bool, (pr, resume, native))) > 1
+        or (template and (resume or native))
+        or (resume and conversation)
+    ):
         raise UsageError("--pr, --resume and --native don't go together, nor the last two with --template.")
     given = any(source is not None for source in (words, prompt, prompt_file))
-    task = direct.task_from("teams", words, prompt, prompt_file) if given or not (resume or conversation) else None
+    task = (
+        direct.task_from("teams", words, prompt, prompt_file)
+        if given or not (resume or conversation)
+        else None
+    )
     seconds, limited = 600 if timeout is None else timeout, limits.from_chat(source_session_key)
     chat = {"source_session_key": source_session_key, "format": format}
     if native:
@@ -54,7 +75,9 @@ def teams(
         task, folder = conversations.as_task(conversation, task, limited=limited)
         workdir = workdir or folder
     if pr:
-        _as_pull_request(operation.TeamRun(task, workdir, driver, model, seconds, template), timeout, limited, format)
+        _as_pull_request(
+            operation.TeamRun(task, workdir, driver, model, seconds, template), timeout, limited, format
+        )
         return
     result = operation.run(
         operation.TeamRun(task, workdir, driver, model, seconds, template, resume),

@@ -94,9 +94,7 @@ def details(task: Task) -> None:
     section("Gates", [(gate["mark"], gate["name"], gate["reason"]) for gate in task["gates"]])
     section("A retry asks less of the checks", [(concern,) for concern in task["concerns"]])
     section("Reviews", [row for review in task["reviews"] for row in _review_rows(review)])
-    section(
-        "Working for it", [(each["task_id"], *_attempt_row(each)[1:]) for each in task["child_attempts"]]
-    )
+    section("Working for it", [(each["task_id"], *_attempt_row(each)[1:]) for each in task["child_attempts"]])
     section("Attempts", [_attempt_row(attempt) for attempt in task["attempts"]])
     section("History", [_event_row(event) for event in task["events"]])
     section("Notices", [notice_row(notice) for notice in task["notices"]])

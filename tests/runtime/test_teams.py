@@ -62,7 +62,9 @@ def test_specialists_talk_are_reviewed_and_end_in_one_pull_request(user, team):
     task = user.until("ready_to_merge", seconds=120)
     assert user.files("swarm/t") == ["README.md", "api.txt", "page.txt"]
     assert (user.file("swarm/t", "api.txt"), task["attempt_count"]) == ("session", 1)
-    assert ["We built the login." in pull["body"] for pull in user.sql("SELECT body FROM local_pulls")] == [True]
+    assert ["We built the login." in pull["body"] for pull in user.sql("SELECT body FROM local_pulls")] == [
+        True
+    ]
     assert "Read-only file system" in user.run("logs", "t").stdout
     assert "max_fan_out" in (user.notes / "third").read_text()
     assert "Spell it right." in user.prompts("t.backend-agent")[1]
@@ -71,7 +73,9 @@ def test_specialists_talk_are_reviewed_and_end_in_one_pull_request(user, team):
     assert not {"delegate", "board_add"} & set((user.notes / "tools").read_text().split())
     assert (user.notes / "key").read_text() == "\n"
     assert [each["id"] for each in user.json("status")] == ["t"]
-    assert {(item["status"], item["approved_by"]) for item in board(user).values()} == {("review", "review-agent")}
+    assert {(item["status"], item["approved_by"]) for item in board(user).values()} == {
+        ("review", "review-agent")
+    }
 
     user.run("merge", "t")
     assert {row["settled"] for row in user.sql("SELECT settled FROM tasks")} == {1}

@@ -11,11 +11,21 @@ server = subprocess.Popen(
 
 
 def ask(number, method, **params):
-    print(json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}), file=server.stdin, flush=True)
+    print(
+        json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}),
+        file=server.stdin,
+        flush=True,
+    )
     return next(answer for answer in map(json.loads, server.stdout) if answer.get("id") == number)["result"]
 
 
-ask(1, "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "script", "version": "1"})
+ask(
+    1,
+    "initialize",
+    protocolVersion="2025-06-18",
+    capabilities={},
+    clientInfo={"name": "script", "version": "1"},
+)
 print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=server.stdin, flush=True)
 if not sys.argv[1:]:
     print(*(tool["name"] for tool in ask(2, "tools/list")["tools"]))
