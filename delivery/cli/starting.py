@@ -82,7 +82,7 @@ def spawn(
     if plan and (task_id or issue or pr):
         raise UsageError("A plan names its own tasks.", "Put --task-id, --issue and --pr in the file.")
     text = texts.read(prompt_file, "prompt") if prompt_file else words if prompt is None else prompt
-    limited = limits.from_chat(source_session_key)
+    limited = limits.bind_spawn(source_session_key)
     if from_conversation is not None:
         from delivery.operations import conversations
 

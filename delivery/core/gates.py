@@ -109,9 +109,7 @@ def _hosted_checks(case: Case) -> Result:
     if cancelled := counted(checks, CheckState.CANCELLED):
         return Mark.WAIT if early else Mark.PERSON, f"{_names(cancelled)} was cancelled and must run again"
     if not checks and (case.branch.expects_ci or case.task.known_checks):
-        if overdue or case.task.is_head(case.task.accepted):
-            return case.hold("the repository has CI, but no check has appeared")
-        return Mark.WAIT, "the first check to appear"
+        return _no_check_yet(case, early=early, overdue=overdue)
     if not checks:
         return (Mark.WAIT, "any check to appear") if early else (Mark.PASS, "the repository has no CI")
     # Checks register one by one, so a quick green one can stand alone for a moment.
@@ -119,6 +117,19 @@ def _hosted_checks(case: Case) -> Result:
     if missing and early and not any(check.required for check in checks):
         return Mark.WAIT, f"{', '.join(sorted(missing))} to appear, as on earlier commits"
     return Mark.PASS, f"{_names(counted(checks, CheckState.PASSED))} passed"
+
+
+def _no_check_yet(case: Case, *, early: bool, overdue: bool) -> Result:
+    """An `accept` that came before any check could was meant for something else."""
+    task, reason = case.task, "the repository has CI, but no check has appeared"
+    if task.is_head(task.accepted) and task.accepted_at - task.head_since >= case.rules.ci_grace_seconds:
+        return case.hold(reason)
+    if early:
+        return Mark.WAIT, "the first check to appear"
+    return (
+        Mark.PERSON if overdue else Mark.WAIT,
+        f"{reason}; if none will, `delivery accept {task.id}` lets it pass",
+    )
 
 
 def _reviews(case: Case) -> Result:

@@ -128,7 +128,7 @@ def hand_back(task: Task) -> Decision:
     return decision
 
 
-def accept(task: Task) -> Decision:
+def accept(task: Task, now: float) -> Decision:
     _require_active(task)
     if task.status not in JUDGED or not task.head:
         fix = f"`delivery show {task.id}` says what it waits on."
@@ -138,7 +138,7 @@ def accept(task: Task) -> Decision:
         _blame(decision)
         decision.note("accept", "A person made the failing check this task's to mend.")
         return decision
-    decision.set(accepted=task.head)
+    decision.set(accepted=task.head, accepted_at=now)
     if task.concerns:
         decision.set(anchor=task.head, accepted_concerns=(*task.accepted_concerns, *task.concerns))
     decision.note("accept", f"A person accepted {task.head[:8]}.")

@@ -231,6 +231,7 @@ class Task:
     blamed: str | None = None  # a commit whose red checks a person has handed to the agent all the same
     opinions: tuple[Opinion, ...] = ()  # each reviewing driver's latest
     accepted: str | None = None  # the commit whose holds a person released
+    accepted_at: float = 0
     merge_refused: str | None = None  # a commit that `auto_merge` does not try again
     heard: tuple[str, ...] = ()  # feedback that the agent has been given
     feedback: tuple[Comment, ...] = ()  # the part of it that is not answered yet

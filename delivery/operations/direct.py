@@ -14,6 +14,7 @@ from delivery.agents.events import Permission
 from delivery.core import names
 from delivery.core.errors import DeliveryError, UsageError
 from delivery.operations import limits, texts
+from delivery.operations.halting import require_going
 from delivery.runtime import project, settings_sources
 from delivery.runtime.direct import turn
 from delivery.runtime.direct.conversation import Conversation, Facts, expire
@@ -114,6 +115,8 @@ def _order(request: DirectRun, earlier: Facts | None, *, limited: bool) -> Order
     where = None
     with suppress(DeliveryError):  # it need not be a repository
         where = project.find(workdir)
+    if where:
+        require_going(where)
     settings = settings_sources.load(where, os.environ)
     env = claude_program.with_token(os.environ, settings.claude_oauth_token)
     driver = _driver(request, earlier, settings, workdir, env)

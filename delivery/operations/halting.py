@@ -24,7 +24,7 @@ class Stopped:
 def stop(repo: Path | None, *, interrupt: bool = False, reason: str = "") -> Stopped:
     """Pause the repository's tasks and teams until `resume`: nothing starts, is pushed, merged or delivered."""
     from delivery.core import requests
-    from delivery.operations import setup
+    from delivery.operations import conversations, setup
     from delivery.runtime import ledger
     from delivery.runtime.advance import advance, holding
     from delivery.runtime.context import Runtime
@@ -47,6 +47,10 @@ def stop(repo: Path | None, *, interrupt: bool = False, reason: str = "") -> Sto
             stopped.errors[name] = "It is in the middle of a step, and stops after that."
         except (DeliveryError, OSError) as error:
             stopped.errors[name] = str(error)
+    for run in conversations.listed(limited=False):
+        if run.status == "running" and Path(run.workdir).is_relative_to(where.root):
+            ended = interrupt and conversations.stop(run.name, limited=False).status != "running"
+            (stopped.interrupted if ended else stopped.finishing).append(run.name)
     return stopped
 
 

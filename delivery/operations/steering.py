@@ -1,6 +1,7 @@
 """A person's word on one task."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -123,7 +124,7 @@ def accept(repo: Path | None, task_id: str) -> Record:
     """Release the holds on the task's present commit."""
     context = context_of(repo, task_id)
     with steering(context):
-        ledger.apply(context, requests.accept)
+        ledger.apply(context, lambda task: requests.accept(task, time.time()))
     return record_of(context)
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -25,8 +25,8 @@ from delivery.core.decide import decide
 from delivery.core.errors import DeliveryError
 from delivery.core.observation import Branch, Diagnosis, Ending, Observation, Outcome, Rules
 from delivery.core.pulls import Check, CheckState, PullRequest, PullState, Review, Verdict
-from delivery.core.states import FINISHED, TRANSITIONS, State
-from delivery.core.task import Action, Checked, Failure, Task, Work
+from delivery.core.states import FINISHED, JUDGED, TRANSITIONS, State
+from delivery.core.task import Action, Checked, Failure, Red, Task, Work
 
 RED = Failure("check_failed", "It is red.", "evidence")
 mostly = st.sampled_from([True, True, True, False])
@@ -44,6 +44,7 @@ class World(RuleBasedStateMachine):
         self.pulls, self.tip, self.lagging = [], None, None
         self.parents, self.ci, self.local, self.conflicted = {}, {}, {}, set()
         self.review = None
+        self.excuses, self.weakened, self.halted = {}, set(), False
         if opened:  # most walks should spend their steps on a pull request
             self.a_monitor_makes_a_pass()
             self.a_run_ends(Ending.DONE, green=True, ci=False, then_pass=True)
@@ -65,7 +66,7 @@ class World(RuleBasedStateMachine):
         task = self.task
         outcome = self.outcomes.get(task.run) if task.running else None
         gone = bool(task.running and not outcome and task.run not in self.live)
-        seen = Observation(outcome, gone, busy=busy)
+        seen = Observation(outcome, gone, busy=busy, halted=self.halted)
         if not (task.pr_number and answers):
             return seen
         head = self.lagging or self.tip
@@ -78,25 +79,39 @@ class World(RuleBasedStateMachine):
         branch = Branch(
             self.tip, "base", ahead=True, current=not conflicts, conflicts=conflicts, expects_ci=True
         )
-        return replace(seen, pull=pull, branch=branch, diagnosis=Diagnosis(RED))
+        if self.tip in self.weakened and task.anchor != self.tip:
+            branch = replace(branch, concerns=("Deleted a test.",))
+        reds = tuple(
+            Red("ci", head, **self.excuses.get(head, {})) for check in checks if check.state == "failed"
+        )
+        return replace(seen, pull=pull, branch=branch, diagnosis=Diagnosis(RED, reds))
 
     def decide(self, answers=True, busy=0):
         before, seen = self.task, self.look(answers, busy)
         decision = decide(before, seen, self.rules, self.now)
         assert decision == decide(before, seen, self.rules, self.now)
         self.commit(decision)
+        started = self.task.run > before.run
+        assert not (started and self.halted), "nothing starts while everything is stopped"
+        if started and before.status in JUDGED and self.task.running.job.needs_agent:
+            excuse = self.excuses.get(self.tip, {}).keys() - {"suspicion"}
+            mine = before.blamed == self.tip or before.fix_base or self.task.failure != RED
+            assert mine or not (self.rules.hosted and excuse), "no turn for a failure that is not the agent's"
         if before.status in FINISHED:
             assert self.task.status == before.status
         elif not answers and not before.running and before.status not in (State.QUEUED, State.FAILED):
             assert self.task.status == before.status, "a failed request is not a state"
-        elif self.task.status == State.READY and not before.pending:
+        elif self.task.status == State.READY and not (before.pending or self.halted):
             self.assert_really_ready()
 
     def assert_really_ready(self):
         assert self.task.head == self.tip
         assert self.pulls == [PullState.OPEN]
-        assert self.ci.get(self.tip) == CheckState.PASSED if self.rules.hosted else self.local[self.tip]
+        task, ci = self.task, self.ci.get(self.tip)
+        waived = ci is None and task.accepted == self.tip and task.accepted_at - task.head_since >= 120
+        assert (ci == CheckState.PASSED or waived) if self.rules.hosted else self.local[self.tip]
         assert self.tip not in self.conflicted
+        assert self.tip not in self.weakened or self.task.anchor == self.tip
         assert not (self.review and self.review.verdict == Verdict.CHANGES_REQUESTED)
 
     def act(self, survives=True):
@@ -117,6 +132,8 @@ class World(RuleBasedStateMachine):
             self.tip = task.work_commit
             self.pulls = self.pulls or [PullState.OPEN]  # the forges' `open` finds before it creates
             result = results.published(task, len(self.pulls), "url", self.now)
+        elif action == Action.RERUN:
+            result = results.rerun(task, survives, self.now)
         elif action == Action.MERGE:
             assert task.status == State.READY
             if task.head == self.tip and self.pulls == [PullState.OPEN]:
@@ -194,13 +211,21 @@ class World(RuleBasedStateMachine):
 
     @precondition(lambda self: self.pulls == [PullState.OPEN])
     @rule(
-        what=st.sampled_from(["ci"] * 5 + ["push", "lag", "conflict", "review"] * 3 + ["merge", "close"]),
+        what=st.sampled_from(
+            ["ci"] * 5 + ["push", "lag", "conflict", "review", "weaken"] * 3 + ["merge", "close"]
+        ),
         state=st.sampled_from(CheckState),
         verdict=st.sampled_from(Verdict),
+        excuse=st.sampled_from(
+            [{}, {}, {"on_base": True}, {"not_ours": "an outage"}, {"suspicion": "a timeout"}]
+        ),
     )
-    def something_happens_on_the_forge(self, what, state, verdict):
+    def something_happens_on_the_forge(self, what, state, verdict, excuse):
         if what == "ci":
             self.ci[self.tip] = state
+            self.excuses.setdefault(self.tip, excuse)
+        elif what == "weaken":
+            self.weakened.add(self.tip)
         elif what in ("push", "lag"):
             self.lagging = self.tip if what == "lag" and self.rules.hosted else None
             self.tip = self.new_commit(self.tip)
@@ -217,14 +242,25 @@ class World(RuleBasedStateMachine):
     def time_passes(self, seconds):
         self.now, self.lagging = self.now + seconds, None
 
-    @rule(what=st.sampled_from(["kill", "retry", "retry", "redirect", "take_over", "hand_back", "merge"]))
+    @rule(
+        what=st.sampled_from(
+            ["kill", "retry", "retry", "redirect", "take_over", "hand_back", "merge", "accept"]
+        )
+    )
     def a_person_steps_in(self, what):
         arguments = {
+            "accept": (self.now,),
             "retry": ("codex", None),
             "redirect": ("More",),
             "merge": (self.task.head, True, self.rules),
         }
         self.ask(getattr(requests, what), *arguments.get(what, ()))
+
+    @rule()
+    def a_monitor_decides_while_everything_is_stopped(self):
+        self.halted = True
+        self.decide()
+        self.halted = False
 
     @invariant()
     def the_task_is_coherent(self):
@@ -243,6 +279,7 @@ def test_ready_means_ready_and_one_task_has_one_pull_request():
         deadline=None,
         database=None,
         suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],  # shrinking takes a minute
     )
     run_state_machine_as_test(seed(20270102)(World), settings=limits)
     assert set(visited) == set(State), "the walk must reach every state to mean anything"

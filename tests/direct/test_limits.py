@@ -44,6 +44,8 @@ def test_every_sign_of_chat_brings_the_limits_and_the_folder_cannot_lift_them(us
         (("exec", "true"), {"OPENCLAW_SHELL": "exec"}),
         (("plan", "true", "-c", "mine"), {"OPENCLAW_SESSION_KEY": "agent:main:main"}),
         (("spawn", "Do it", "--repo", "part"), {"OPENCLAW_SHELL": "exec"}),
+        (("spawn", "Do it", *CHAT), {}),
+        (("teams", "Do it", *CHAT), {}),
         (("undo", *CHAT), {}),
         (("conversations", "show", "mine", *CHAT), {}),
     ):

@@ -29,6 +29,7 @@ def test_a_stop_outlasts_every_process_and_resume_lifts_only_what_it_paused(user
     assert [len(user.prompts(name)) for name in ("t", "long", "late")] == [1, 1, 0]
     assert user.sql("SELECT * FROM local_pulls") == []
     assert "delivery resume" in user.refused("merge", "t")
+    assert "delivery resume" in user.refused("exec", "Edit it")
 
     user.run("resume")
     for name in ("t", "long", "late"):

@@ -59,7 +59,7 @@ def test_specialists_talk_are_reviewed_and_end_in_one_pull_request(user, team):
     )
     user.configure(check_command="test -e page.txt && test -e api.txt")
     user.spawn("--team", env={"TAVILY_API_KEY": "tvly-0123456789"})
-    task = user.until("ready_to_merge", seconds=120)
+    task = user.until("ready_to_merge", seconds=80)
     assert user.files("swarm/t") == ["README.md", "api.txt", "page.txt"]
     assert (user.file("swarm/t", "api.txt"), task["attempt_count"]) == ("session", 1)
     assert ["We built the login." in pull["body"] for pull in user.sql("SELECT body FROM local_pulls")] == [
