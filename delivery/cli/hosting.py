@@ -30,7 +30,7 @@ def install(
     ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Add the skills and the MCP server to a host. Run it again to repair or update them."""
+    """Add the skills, the MCP server and the hooks to a host. Run it again to repair or update them."""
     from delivery.cli import views
     from delivery.operations import installing
 
@@ -80,9 +80,10 @@ def mcp(
     if (workdir and role is None) or (call is not None and (role is not None or http)):
         raise UsageError("--workdir goes with --role, and --call with neither --role nor --http.")
     if role is not None:
-        from delivery.mcp import roles
+        from delivery.mcp import membership, roles
 
-        roles.serve(role, workdir, port if http else None)
+        with membership.for_role(workdir) as ours:
+            roles.serve(role, workdir, port if http else None, ours)
     elif http:
         from delivery.mcp import loopback, server
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError, UsageError
+from delivery.core.managed import MARKS
 
 
 def main() -> None:
@@ -24,7 +25,7 @@ def main() -> None:
 
 def _run() -> int:
     try:
-        if not _polled_status(sys.argv[1:]):
+        if not (_from_host(sys.argv[1:]) or _polled_status(sys.argv[1:])):
             from delivery.cli.commands import build
 
             build(sys.argv[1] if sys.argv[1:] else "")(prog_name="delivery")
@@ -41,6 +42,26 @@ def _run() -> int:
             raise
         return _complain(f"Unexpected {error!r}. Run it again with DELIVERY_TRACEBACK=1, and report it.", 1)
     return 0
+
+
+def _from_host(words: list[str]) -> bool:
+    """Hooks run on every prompt, and the MCP server under every agent of a task, so neither waits for Typer."""
+    managed = any(map(os.environ.get, MARKS))
+    match words:
+        case ["hook", _, _] if managed:
+            sys.stdin.buffer.read()
+        case ["hook", host, pid]:
+            from delivery.operations import hooks
+
+            gc.enable()
+            hooks.handle(host, pid)
+        case ["mcp"] if managed:
+            from delivery.mcp import inert
+
+            inert.serve()
+        case _:
+            return False
+    return True
 
 
 def _polled_status(words: list[str]) -> bool:

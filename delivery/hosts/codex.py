@@ -1,5 +1,6 @@
 """Codex."""
 
+from delivery.core.managed import MARKS
 from delivery.hosts.entries import ServerEntry
 from delivery.hosts.folders import skills
 from delivery.hosts.host import NAME, STARTUP_SECONDS, Offer, Part
@@ -17,7 +18,8 @@ class Codex:
             at_least={
                 "startup_timeout_sec": STARTUP_SECONDS,
                 "tool_timeout_sec": offer.timeout_seconds,
-                "env_vars": list(offer.variables),  # a server gets almost no variable unless it is named
+                # A server gets almost no variable unless it is named.
+                "env_vars": [*offer.variables, *MARKS, "DELIVERY_PIN"],
             },
         )
         return [*skills(own / "skills"), entry]

@@ -48,7 +48,10 @@ class Document:
         """None where there is nothing."""
         found: Any = self._data
         for key in keys:
-            found = found.get(key) if isinstance(found, dict) else None
+            if isinstance(found, list) and isinstance(key, int):
+                found = found[key]
+            else:
+                found = found.get(key) if isinstance(found, dict) else None
         return found
 
     def set(self, keys: Keys, value: Any) -> None:

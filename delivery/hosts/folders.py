@@ -50,8 +50,7 @@ class Folder:
         return found == self.files or (stamp.is_file() and stamp.read_bytes() == _digest(found))
 
     def _set_aside(self) -> Path:
-        while os.path.lexists(backup := Path(f"{self.path}.bak.{time.strftime('%Y%m%d%H%M%S')}")):
-            time.sleep(0.2)
+        backup = backup_name(self.path)
         if (
             self.path.is_symlink() and self.path.is_dir()
         ):  # copied, so that the rename can't reach the original
@@ -63,6 +62,12 @@ class Folder:
         for skill in list(backup.rglob("SKILL.md")):
             skill.rename(skill.with_suffix(".md.bak"))
         return backup
+
+
+def backup_name(path: Path) -> Path:
+    while os.path.lexists(backup := Path(f"{path}.bak.{time.strftime('%Y%m%d%H%M%S')}")):
+        time.sleep(0.2)
+    return backup
 
 
 def skills(target: Path) -> list[Part]:

@@ -1,8 +1,16 @@
 """Gemini CLI."""
 
 from delivery.hosts.entries import ServerEntry
+from delivery.hosts.files import toml_command
 from delivery.hosts.folders import skills
+from delivery.hosts.hooks import Hooks
 from delivery.hosts.host import NAME, Offer, Part
+from delivery.hosts.sessions import TEAM_TOOLS
+
+_EVENTS = {
+    **dict.fromkeys(("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd"), ""),
+    "BeforeTool": f"^mcp_{NAME}.*_{TEAM_TOOLS}.*",
+}
 
 
 class Gemini:
@@ -18,7 +26,8 @@ class Gemini:
             exactly={"command": offer.command[0], "args": list(offer.command[1:])},
             at_least={"timeout": offer.timeout_seconds * 1000, "env": {name: f"${name}" for name in secret}},
         )
-        return [*skills(own / "skills"), entry]
+        hooks = Hooks(entry.path, self.program, offer.program, _EVENTS, "BeforeTool")
+        return [*skills(own / "skills"), entry, hooks, toml_command(own / "commands")]
 
     def advice(self, offer: Offer) -> list[str]:
         return ["Gemini starts MCP servers only in folders that you have told it to trust."]

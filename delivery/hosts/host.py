@@ -50,6 +50,11 @@ class Offer:
     tools: Sequence[Mapping[str, Any]]  # name, description and parameters of each
     accepted: bool  # the user lets our code run inside the host
 
+    @property
+    def program(self) -> Sequence[str]:
+        """Starts `delivery` itself."""
+        return self.command[:-1]
+
     def folder(self, variable: str, default: str = "") -> Path:
         """The folder that a variable names, or the default one in the home."""
         home = Path(self.env.get("HOME") or Path.home())

@@ -11,12 +11,13 @@ from typing import Any
 import anyio
 from mcp import types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 
 from delivery import __version__
 from delivery.core.errors import DeliveryError
 from delivery.mcp import worker
+from delivery.mcp.membership import Membership
 from delivery.operations.tools.tool import Tool
+from delivery.toolbox import transports
 
 _INSTRUCTIONS = (
     "Coding agents on the user's machine. delivery_spawn starts a background task that ends in a pull request;"
@@ -28,19 +29,22 @@ _LONGEST_LINE = 1 << 20
 
 
 def serve(tools: Sequence[Tool]) -> None:
-    async def run() -> None:
-        server = build(tools)
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
+    membership = Membership()
+    try:
+        anyio.run(transports.serve_stdio, build(tools, membership))
+    finally:
+        membership.connection.close()
 
-    anyio.run(run)
 
+def build(tools: Sequence[Tool], membership: Membership | None = None) -> Server[Any]:
+    """A server, for any transport, that lists these tools and refuses every other.
 
-def build(tools: Sequence[Tool]) -> Server[Any]:
-    """A server, for any transport, that lists these tools and refuses every other."""
+    `membership` is for a transport with one client.
+    """
 
-    async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(_described, tools)))
+    async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
+        more = membership.listed(context) if membership else []
+        return types.ListToolsResult(tools=list(map(_described, [*tools, *more])))
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -51,7 +55,11 @@ def build(tools: Sequence[Tool]) -> Server[Any]:
             await context.session.report_progress(next(steps), message=line)
 
         try:
-            text, failed = await _call(worker.find(tools, params.name), params.arguments or {}, tell), False
+            if membership and membership.has(params.name):
+                text = await membership.call(context, params)
+            else:
+                text = await _call(worker.find(tools, params.name), params.arguments or {}, tell)
+            failed = False
         except DeliveryError as error:
             text, failed = str(error), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
@@ -62,6 +70,7 @@ def build(tools: Sequence[Tool]) -> Server[Any]:
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_subscriptions_listen=membership.listen if membership else None,
     )
 
 

@@ -4,13 +4,12 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
-from delivery.agents import registry
 from delivery.core.errors import DeliveryError
-from delivery.operations import notices
+from delivery.operations import notices, readiness
+from delivery.operations.readiness import Finding
 from delivery.operations.suggestions import no_check_advice
 from delivery.runtime import project, settings_sources, watching
 from delivery.runtime.notices import registry as senders
@@ -27,13 +26,6 @@ from delivery.workspace.sandbox import launch
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Finding:
-    subject: str
-    level: Literal["ok", "note", "problem"]
-    text: str
-
-
 class _Findings(list[Finding]):
     def attempt(self, subject: str, probe: Callable[[], T], describe: Callable[[T], str] = str) -> T | None:
         try:
@@ -45,7 +37,8 @@ class _Findings(list[Finding]):
         return found
 
 
-def doctor(repo: Path | None) -> list[Finding]:
+def doctor(repo: Path | None, *, quick: bool = False) -> list[Finding]:
+    """`quick` starts no agent, contacts no model's service, and leaves the hosts out."""
     findings, where = _Findings(), None
     findings.attempt("tmux", _tmux_version)
     if findings.attempt("git", _git_version):
@@ -60,7 +53,11 @@ def doctor(repo: Path | None) -> list[Finding]:
         findings.append(Finding("sandbox", "note", "off: agents, checks and hooks run with all your rights"))
     else:
         findings.attempt("sandbox", launch.require, lambda _: "one was started")
-    _agents(findings, where, settings or Settings())
+    chosen, root = settings or Settings(), where.root if where else Path()
+    findings += readiness.agents(chosen, root, probe=not quick)
+    findings.attempt("auto", lambda: chosen.choose_driver("auto", "", root, os.environ), "picks {}".format)
+    if not quick:
+        findings += readiness.wiring(chosen)
     if where and settings:
         _repository(findings, where, settings)
     return findings
@@ -79,18 +76,6 @@ def _tmux_version() -> str:
     if reply.returncode:
         raise DeliveryError(f"tmux does not start: {reply.stderr.strip()}")
     return reply.stdout.strip().removeprefix("tmux ")
-
-
-def _agents(findings: _Findings, where: Project | None, settings: Settings) -> None:
-    root = where.root if where else Path()
-    for name in dict.fromkeys([*registry.BUILT_IN, *settings.drivers]):
-        try:
-            settings.choose_driver(name, "", root, os.environ)
-        except DeliveryError as error:
-            findings.append(Finding(name, "note", str(error)))
-        else:
-            findings.append(Finding(name, "ok", "installed"))
-    findings.attempt("auto", lambda: settings.choose_driver("auto", "", root, os.environ), "picks {}".format)
 
 
 def _repository(findings: _Findings, where: Project, settings: Settings) -> None:

@@ -45,7 +45,9 @@ def install(name: str, action: Action = "install", *, accept_capabilities: bool 
     to_do = host.advice(offer)
     if not settings.allowed_paths:
         file = settings_sources.home_of(os.environ) / ".openclaw" / settings_sources.FILE
-        to_do.append(f"Every tool is refused until you list your folders in {file}: allowed_paths=~/code")
+        to_do.append(
+            f"Tasks and runs are refused until you list your folders in {file}: allowed_paths=~/code"
+        )
     if not shutil.which(host.program):
         to_do.append(f"{host.program} is not on PATH. Install it, if you have not.")
     elif any(step.outcome in ("installed", "updated") for step in steps):

@@ -111,6 +111,31 @@ def test_installing_only_adds_and_removing_gives_back_every_byte(home, host, win
     assert install(host, "remove").steps == []
 
 
+def test_hooks_are_repaired_among_the_users_own_and_an_edited_command_is_kept(home):
+    mine = {"type": "command", "command": "say done"}
+    file, command = home / ".claude/settings.json", home / ".claude/commands/delivery-channel.md"
+    file.parent.mkdir()
+    file.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [mine]}]}}))
+    install("claude")
+    moved = json.loads(file.read_text().replace(str(COMMAND), "/gone/delivery"))
+    moved["hooks"]["PreToolUse"][0]["hooks"].append(mine)
+    file.write_text(json.dumps(moved))
+    command.write_text("My words")
+
+    gone = moved["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+    done = subprocess.run(gone, shell=True, input=b"x" * 200_000, capture_output=True, env=os.environ)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert outcomes(install("claude")) == {"unchanged", "updated"}
+    assert (file.read_text().count(str(COMMAND)), file.read_text().count("/gone/")) == (6, 0)
+    install("claude", "remove")
+    left = json.loads(file.read_text())["hooks"]
+    assert {event: [group["hooks"] for group in groups] for event, groups in left.items()} == {
+        "Stop": [[mine]],
+        "PreToolUse": [[mine]],
+    }
+    assert [path.read_text() for path in command.parent.iterdir()] == ["My words"]
+
+
 def test_a_repair_keeps_what_the_user_added_or_raised(home, newcomer):
     mine = '[mcp_servers.delivery]\ncommand = "/gone/delivery"\nstartup_timeout_sec = 99  # slow disk\n'
     file = write(home, "codex", f'{mine}tool_timeout_sec = 5\nenv_vars = ["MINE"]\n\n# Next\n[tui]\n')
@@ -135,6 +160,7 @@ def test_a_repair_keeps_what_the_user_added_or_raised(home, newcomer):
         ("claude", "[]", "no table"),
         ("claude", '{"mcpServers": []}', "table at mcpServers"),
         ("claude", '{"mcpServers": {"delivery": {"command": "parcels"}}}', "another server"),
+        ("gemini", '{"hooks": {"AfterAgent": {}}}', "not a list"),
         ("codex", "model = \n", "line 1"),
         ("openclaw", "{plugins: {load: {paths: 'x'}}}", "not a list"),
     ],
