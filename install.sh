@@ -84,7 +84,7 @@ build_environment() {
 
 # Prints what doctor objects to. Having no agent yet is only a note, and the exit status is 3 for the rest.
 examine() {
-  (cd / && "$fresh/bin/delivery" doctor --format json 2>/dev/null || true) | "$fresh/bin/python" -I -c '
+  (cd / && "$fresh/bin/delivery" doctor --quick --format json 2>/dev/null || true) | "$fresh/bin/python" -I -c '
 import json, sys
 problems = {each["subject"]: each["text"] for each in json.load(sys.stdin) if each["level"] == "problem"}
 for subject, text in problems.items():

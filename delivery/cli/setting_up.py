@@ -23,12 +23,18 @@ def init(repo: Repo = None, format: FormatOption = Format.TEXT) -> None:
         output.note(f"No check_command is set. Put {lines or 'one'} in the settings file.")
 
 
-def doctor(repo: Repo = None, format: FormatOption = Format.TEXT) -> None:
+def doctor(
+    repo: Repo = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Leave out the agents' logins, their services and the hosts.")
+    ] = False,
+    format: FormatOption = Format.TEXT,
+) -> None:
     """Try git, tmux, the sandbox, the agents and the forge, and say how to mend what fails."""
     from delivery.cli import views
     from delivery.operations.doctor import doctor as examine
 
-    findings = examine(repo)
+    findings = examine(repo, quick=quick)
     if format == Format.JSON:
         output.as_json(findings)
     else:

@@ -44,7 +44,9 @@ def roles(
 
 
 def template(
-    action: Annotated[Literal["list", "show", "save", "delete"], typer.Argument(help="What to do.")] = "list",
+    action: Annotated[
+        Literal["list", "show", "save", "delete", "apply"], typer.Argument(help="What to do.")
+    ] = "list",
     name: Annotated[str | None, typer.Argument(help="The template.", show_default=False)] = None,
     role: Annotated[
         list[str] | None, typer.Option(metavar="[MEMBER=]ROLE", help="With save: a member. Give 1 to 8.")
@@ -60,10 +62,18 @@ def template(
     user: Annotated[
         bool, typer.Option("--user", help="In ~/.openclaw/team.toml, for every project.")
     ] = False,
+    link: Annotated[
+        bool, typer.Option("--link", help="With apply: keep places for agents that you run.")
+    ] = False,
+    launch: Annotated[
+        str | None, typer.Option(metavar="TASK", help="With apply: start the team on this.")
+    ] = None,
+    channel: Annotated[str | None, typer.Option(help="With --link; by default the template's name.")] = None,
     repo: Repo = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """List, show, save or delete saved teams."""
+    """List, show, save, delete or apply saved teams."""
+    from delivery.cli import applying
     from delivery.operations import templates
 
     budgets = {"max_minutes": max_minutes, "max_messages": max_messages, "max_cost_usd": max_cost_usd}
@@ -74,6 +84,11 @@ def template(
         )
     if action != "save" and (given or role or driver or model or prompt or replace):
         raise UsageError("Members and budgets go with save.")
+    if name is not None and action == "apply":
+        applying.apply(name, repo, format, link=link, launch=launch, channel=channel)
+        return
+    if link or launch is not None or channel:
+        raise UsageError("--link, --launch and --channel go with apply.")
     if name is None or action == "show":
         _show(templates.listed(repo, name), format, whole=name is not None)
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from delivery.core.managed import MARK
 from delivery.workspace.sandbox.credentials import is_forge_token, is_git_credential
 from delivery.workspace.sandbox.policy import Policy
 
@@ -12,7 +13,14 @@ _GIT_REPOSITORY = frozenset(
     | {"GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE"}
     | {"GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_INTERNAL_SUPER_PREFIX"}
 )
-_NEVER = _GIT_REPOSITORY | {"TMUX", "TMUX_PANE", "GIT_ASKPASS", "OLDPWD", "DELIVERY_NOTIFY_URLS"}
+_NEVER = _GIT_REPOSITORY | {
+    "TMUX",
+    "TMUX_PANE",
+    "GIT_ASKPASS",
+    "OLDPWD",
+    "DELIVERY_NOTIFY_URLS",
+    "DELIVERY_PIN",
+}
 # These name things that can't be reached from inside. Programs cope better when they are unset.
 _HOST_SERVICES = frozenset(
     {"SSH_AUTH_SOCK", "SSH_AGENT_PID", "SSH_ASKPASS", "GIT_SSH", "GIT_SSH_COMMAND", "GPG_AGENT_INFO"}
@@ -46,7 +54,7 @@ def unconfined(policy: Policy) -> dict[str, str]:
         if name.startswith(_GIT_SETTING)
         or not (name in _NEVER or is_forge_token(name) or _holds(value, tokens))
     }
-    return kept | _passed(policy) | {"PWD": str(policy.workdir)}
+    return kept | _passed(policy) | {"PWD": str(policy.workdir), MARK: "1"}
 
 
 def confined(policy: Policy, ours: Mapping[str, str]) -> dict[str, str]:

@@ -84,5 +84,5 @@ def test_with_the_sandbox_off_only_the_environment_changes(machine: Machine) -> 
     policy = machine.policy(env=kept | dict.fromkeys(TAKEN_OUT, "x"))
     with confined(policy, ["agent", "--flag"], enabled=False) as command:
         assert command.argv == ("agent", "--flag")
-        assert command.env == kept | {"PWD": str(machine.workdir)}
+        assert command.env == kept | {"PWD": str(machine.workdir), "DELIVERY_MANAGED": "1"}
     assert not machine.private.exists()
