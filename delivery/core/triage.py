@@ -43,19 +43,21 @@ def bide(decision: Decision, case: Case, diagnosis: Diagnosis, reds: list[Red]) 
     task, base = decision.task, case.pull.base
     shared = [red for red in reds if red.on_base]
     broken = [red for red in shared if diagnosis.base_checks.get(red.name) != CheckState.PASSED]
-    if broken:
+    # A base that has failed by chance is not going to be run again, so its failure does not rule ours out.
+    hopeful = [red for red in reds if red not in broken or red.not_ours or red.suspicion]
+    if shared and not broken and not case.branch.current:
+        decision.queue(Work(Job.RECHECK, with_base=True), f"{base} has healed; bringing it in.")
+    elif fresh := [red for red in hopeful if all(red.name != asked.name for asked in task.reruns)]:
+        _rerun(decision, case, fresh)
+    elif any(_awaited(decision, case, red) for red in reds):
+        decision.wait(f"the re-run of {_names(reds)}")
+    elif broken:
         # Between a push to the base and its checks, there is nothing for a person to do.
         person = any(diagnosis.base_checks.get(red.name) == CheckState.FAILED for red in broken)
         way = f"`delivery accept {task.id}` makes fixing it this task's job"
         decision.wait(
             f"{base} to pass {_names(broken)}, which failed there in the same way; {way}", person=person
         )
-    elif shared and not case.branch.current:
-        decision.queue(Work(Job.RECHECK, with_base=True), f"{base} has healed; bringing it in.")
-    elif fresh := [red for red in reds if all(red.name != asked.name for asked in task.reruns)]:
-        _rerun(decision, case, fresh)
-    elif any(_awaited(decision, case, red) for red in reds):
-        decision.wait(f"the re-run of {_names(reds)}")
     else:
         ways = f"run it again on the forge, or `delivery accept {task.id}` hands it to the agent"
         decision.wait(f"you: {_names(reds)} failed, and {_cause(reds[0], base)}; {ways}", person=True)

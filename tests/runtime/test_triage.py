@@ -21,7 +21,8 @@ ASSERTION = "FAILED tests/test_sum.py::test_sum - assert 3 == 4\n1 failed, {} pa
 )
 def test_a_flake_is_run_again_and_costs_no_launch(member, repository, log):
     head = opened(member)["head_commit"]
-    repository.set_check(head, "test", FAILED, log)
+    for commit in (repository.tip("main"), head):  # the base's bad luck is no reason to wait for it
+        repository.set_check(commit, "test", FAILED, log)
     assert member.monitor()["attempt_count"] == 1
     member.monitor()
     assert repository.reruns == ["test"]
