@@ -26,7 +26,7 @@ class Gemini:
             exactly={"command": offer.command[0], "args": list(offer.command[1:])},
             at_least={"timeout": offer.timeout_seconds * 1000, "env": {name: f"${name}" for name in secret}},
         )
-        hooks = Hooks(entry.path, self.program, offer.program, _EVENTS, "BeforeTool")
+        hooks = Hooks(entry.path, self.program, offer.program, _EVENTS, "BeforeTool", {"name": NAME})
         return [*skills(own / "skills"), entry, hooks, toml_command(own / "commands")]
 
     def advice(self, offer: Offer) -> list[str]:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ class Hooks:
     program: Sequence[str]
     events: Mapping[str, str]  # each with its matcher, if any
     before_tool: str  # the event that must run even before the first channel is joined
+    more: Mapping[str, str] = field(default_factory=dict)  # what else each hook has
     what: str = "hooks"
 
     def condition(self) -> Condition:
@@ -57,7 +58,7 @@ class Hooks:
             if found != [(matcher, command)]:
                 self._take_out(document, event)
                 group = ({"matcher": matcher} if matcher else {}) | {
-                    "hooks": [{"type": "command", "command": command}]
+                    "hooks": [{"type": "command", "command": command, **self.more}]
                 }
                 document.set(("hooks", event), [*(document.get(("hooks", event)) or []), group])
         return document

@@ -27,6 +27,11 @@ _KINDS = {
 
 
 def handle(host: str, pid: str) -> None:
+    if host == "server" and pid.isdecimal():  # no host, but what our server leaves behind
+        from delivery.operations import linking
+
+        linking.end_with(int(pid))
+        return
     try:
         # The plugin keeps the pipe open, to answer on.
         event = json.loads(sys.stdin.buffer.readline() if host == "opencode" else sys.stdin.buffer.read())

@@ -1,7 +1,10 @@
 """Linked members: sessions of agents that the user runs, and the places that a template keeps for them."""
 
 import math
+import subprocess
+import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +22,7 @@ from delivery.team.identity import seat_in
 # A member's activity. `connected` is all that is known in a host without hooks.
 AWAITED, CONNECTED, WORKING, IDLE, ENDED = "not joined yet", "connected", "working", "idle", "ended"
 NAMELESS = "process-"  # begins the id of a session that its host does not name, which so can't be resumed
+_LEAVING_SECONDS = 15
 _LONGEST_BRIEF = 12_000  # a longer prompt stays in the queue, as mail
 
 
@@ -85,6 +89,29 @@ def has_ended(link: Link) -> None:
             mail.release(member, link.claim, "The session ended.")
         Link(link.host, link.session, link.repo, 0, link.hooked).save()
         channels.report(member, ENDED)
+
+
+def end_with(pid: int) -> None:
+    """If this host exits soon, so have its sessions. If not, it has only restarted its MCP server."""
+    import psutil
+
+    deadline = time.monotonic() + _LEAVING_SECONDS
+    with suppress(psutil.NoSuchProcess):
+        while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                return
+            time.sleep(0.1)
+    for link in sessions.links():
+        if link.pid == pid:
+            has_ended(link)
+
+
+def outlive(pid: int) -> None:
+    """Leave `end_with` behind in a process of its own, since the host may wait for its server to end first."""
+    argv = [sys.executable, "-P", "-m", "delivery", "hook", "server", str(pid)]
+    quiet = subprocess.DEVNULL
+    with suppress(OSError):
+        subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
 def invite(repo: Path | None, template: str, channel: str | None = None) -> Invitation:

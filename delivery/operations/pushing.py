@@ -15,6 +15,7 @@ from delivery.operations import channels, linking, mail
 from delivery.operations.channels import Caller
 
 _SIZE = 9000  # Claude Code moves a hook's text of over 10,000 characters to a file
+_NOT_TYPED = "<task-notification>"  # how Claude Code prompts itself when background work ends
 _TURN_SECONDS = 3600
 _ANSWER_SECONDS = 30
 
@@ -32,7 +33,7 @@ def follow(link: Link, session: Session, pid: int, kind: str, event: dict[str, A
     if link.session != session.id:
         _carry_over(link, member, session)
     link = Link(session.host, session.id, link.repo, pid, hooked=True)
-    if kind in ("prompt", "typed"):
+    if kind in ("prompt", "typed") and not prompt.startswith(_NOT_TYPED):
         mail.heard_from_user(member)
     claim = None
     if kind in ("prompt", "stop") and (

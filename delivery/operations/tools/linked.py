@@ -111,12 +111,12 @@ class Connection:
         """A host without hooks can't say that its session has ended, and nor can one that was killed."""
         sessions.announced(self._pid, once=True)
         mine = [link for link in sessions.links() if link.pid == self._pid]
-        if any(link.hooked for link in mine):
-            time.sleep(0.1)  # a dying process closes its pipes before its children get another parent
         for link in mine:
-            if os.getppid() != self._pid or (not link.hooked and (link.host, link.session) in self._served):
+            if not link.hooked and (link.host, link.session) in self._served:
                 with suppress(DeliveryError, OSError):
                     linking.has_ended(link)
+        if any(link.hooked for link in mine):
+            linking.outlive(self._pid)
 
     def _member(self, session: Session) -> Member:
         link = sessions.link_of(session.host, session.id)
