@@ -10,8 +10,8 @@ from delivery.hosts.document import Document
 from delivery.hosts.host import NAME, Condition
 
 
-class _Entry:
-    """A subclass says what the value at `keys` should become."""
+class Entry:
+    """A subclass says what the value at `keys` should become, or makes the whole edit itself."""
 
     path: Path
     keys: tuple[str, ...]
@@ -45,7 +45,7 @@ class _Entry:
 
 
 @dataclass(frozen=True)
-class Setting(_Entry):
+class Setting(Entry):
     what: str
     path: Path
     keys: tuple[str, ...]
@@ -57,7 +57,7 @@ class Setting(_Entry):
 
 
 @dataclass(frozen=True)
-class ListItem(_Entry):
+class ListItem(Entry):
     what: str
     path: Path
     keys: tuple[str, ...]
@@ -79,7 +79,7 @@ class ListItem(_Entry):
 
 
 @dataclass(frozen=True)
-class ServerEntry(_Entry):
+class ServerEntry(Entry):
     """The MCP server. What the user added to the entry, or raised in it, stays."""
 
     path: Path

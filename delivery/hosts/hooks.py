@@ -8,7 +8,7 @@ from typing import Any
 
 from delivery.core.errors import DeliveryError
 from delivery.hosts.document import Document
-from delivery.hosts.host import Condition
+from delivery.hosts.entries import Entry
 from delivery.hosts.sessions import LINKS
 
 _END = (
@@ -17,7 +17,7 @@ _END = (
 
 
 @dataclass(frozen=True)
-class Hooks:
+class Hooks(Entry):
     path: Path
     host: str
     program: Sequence[str]
@@ -25,14 +25,6 @@ class Hooks:
     before_tool: str  # the event that must run even before the first channel is joined
     more: Mapping[str, str] = field(default_factory=dict)  # what else each hook has
     what: str = "hooks"
-
-    def condition(self) -> Condition:
-        if not self._edited().changed:
-            return Condition.OK
-        return Condition.DIFFERS if self.is_ours() else Condition.MISSING
-
-    def install(self) -> None:
-        self._edited().save()
 
     def is_ours(self) -> bool:
         document = Document(self.path)
