@@ -6,8 +6,10 @@ from pathlib import Path
 
 _FORGES = frozenset(
     {"GH", "GHE", "GITHUB", "GL", "GLAB", "GITLAB", "GITEA", "TEA", "FORGEJO", "CODEBERG", "BITBUCKET"}
-    | {"GIT", "FORGE", "CI", "ACTIONS", "DELIVERY"}
+    | {"GIT", "FORGE", "CI", "ACTIONS"}
 )
+# OpenClaw's gateway listens on loopback, and makes an operator of whoever has its token. It has had other names.
+_OURS = frozenset({"DELIVERY", "OPENCLAW", "CLAWDBOT", "MOLTBOT"})
 _SECRET_WORDS = frozenset({"TOKEN", "PAT", "PASSWORD", "PASS", "SECRET", "JWT", "KEY", "CREDENTIALS", "AUTH"})
 _USER_IN_URL = re.compile(r"(https?://)[^/\s'\"]+@", re.IGNORECASE)
 _SECRET_KEY = r"token|passw|passphrase|secret|_auth|authident|api[-_]?key"
@@ -37,9 +39,10 @@ _IN_SYSTEM = (
 _PATH_VARIABLES = ("GH_CONFIG_DIR", "GLAB_CONFIG_DIR", "NETRC", "GNUPGHOME", "DOCKER_CONFIG", "SSH_AUTH_SOCK")
 
 
-def is_forge_token(variable: str) -> bool:
+def is_withheld(variable: str) -> bool:
+    """A secret of a forge's, the gateway's or our own."""
     words = set(variable.upper().split("_"))
-    return bool(words & _FORGES and words & _SECRET_WORDS) or variable == "CI_REPOSITORY_URL"
+    return bool(words & (_FORGES | _OURS) and words & _SECRET_WORDS) or variable == "CI_REPOSITORY_URL"
 
 
 def is_git_credential(key: str, value: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from delivery.core.managed import MARK
-from delivery.workspace.sandbox.credentials import is_forge_token, is_git_credential
+from delivery.workspace.sandbox.credentials import is_withheld, is_git_credential
 from delivery.workspace.sandbox.policy import Policy
 
 # `git rev-parse --local-env-vars`, and a few more that also point git away from the worktree.
@@ -44,7 +44,7 @@ def unconfined(policy: Policy) -> dict[str, str]:
     tokens = [
         value
         for name, value in env.items()
-        if is_forge_token(name) and len(value) >= _SHORTEST_TOKEN and name not in policy.pass_env
+        if is_withheld(name) and len(value) >= _SHORTEST_TOKEN and name not in policy.pass_env
         if not value.startswith("/")
     ]
     env |= _git_settings(policy.env, tokens)
@@ -52,7 +52,7 @@ def unconfined(policy: Policy) -> dict[str, str]:
         name: value
         for name, value in env.items()
         if name.startswith(_GIT_SETTING)
-        or not (name in _NEVER or is_forge_token(name) or _holds(value, tokens))
+        or not (name in _NEVER or is_withheld(name) or _holds(value, tokens))
     }
     return kept | _passed(policy) | {"PWD": str(policy.workdir), MARK: "1"}
 

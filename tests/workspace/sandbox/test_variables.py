@@ -6,6 +6,7 @@ from delivery.workspace.sandbox.launch import confined
 from tests.workspace.sandbox.machine import SECRET, Machine
 
 TAKEN_OUT = (
+    *("OPENCLAW_GATEWAY_TOKEN", "OPENCLAW_GATEWAY_PASSWORD", "OPENCLAW_MCP_TOKEN", "DELIVERY_WEBHOOK_SECRET"),
     *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_PAT", "HOMEBREW_GITHUB_API_TOKEN"),
     *(
         "GITEA_TOKEN",
@@ -44,15 +45,16 @@ def seen(machine: Machine, **changes: object) -> dict[str, str]:
     return dict(entry.split("=", 1) for entry in result.stdout.split("\0") if entry)
 
 
-def test_forge_tokens_are_taken_out_and_the_rest_passes_unchanged(machine: Machine) -> None:
+def test_forge_and_gateway_tokens_are_taken_out_and_the_rest_passes_unchanged(machine: Machine) -> None:
     machine.env |= dict.fromkeys((*TAKEN_OUT, "SSH_AUTH_SOCK"), "x") | dict.fromkeys(PASSING, "a b=é\n")
     env = seen(machine)
     assert not env.keys() & {*TAKEN_OUT, "SSH_AUTH_SOCK", "LC_CTYPE"}
     assert {name: env.get(name) for name in PASSING} == dict.fromkeys(PASSING, "a b=é\n")
 
 
-def test_a_copy_of_a_forge_token_under_another_name_is_taken_out(machine: Machine) -> None:
-    machine.env |= {"GH_TOKEN": SECRET, "MIRROR": f"https://me:{SECRET}@forge.example/repo"}
+@pytest.mark.parametrize("name", ["GH_TOKEN", "OPENCLAW_GATEWAY_TOKEN"])
+def test_a_copy_of_a_token_under_another_name_is_taken_out(machine: Machine, name: str) -> None:
+    machine.env |= {name: SECRET, "MIRROR": f"https://me:{SECRET}@forge.example/repo"}
     assert SECRET not in machine.sh("env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>&1 || true")
 
 
