@@ -1,5 +1,6 @@
 """Anthropic's Claude Code."""
 
+import json
 import re
 import string
 import struct
@@ -10,9 +11,9 @@ from pathlib import Path
 
 from delivery.agents import claude_program
 from delivery.agents.driver import Launch, Reader, Turn
-from delivery.agents.events import Error, Event, Fault, Result, Text, Thinking, ToolResult, Usage
+from delivery.agents.events import Delta, Error, Event, Fault, Result, Text, Thinking, ToolResult, Usage
 from delivery.agents.faults import diagnose
-from delivery.agents.invocation import UUID, after, folder, inside, message, option, refusal
+from delivery.agents.invocation import TOOL_SECONDS, UUID, after, folder, inside, message, option, refusal
 from delivery.agents.stream import JsonReader, Record, count, plan, text, tool_call
 from delivery.workspace.sandbox.policy import AgentFiles
 
@@ -51,9 +52,14 @@ class ClaudeCode:
     executable = "claude"
     install_hint = "npm install -g @anthropic-ai/claude-code"
     login_hint = "run `claude auth login`, or set ANTHROPIC_API_KEY"
+    reports_cost = True
 
     def launch(self, turn: Turn) -> Launch:
-        flags = ("--print", "--output-format=stream-json", "--verbose")
+        flags = (
+            *("--print", "--output-format=stream-json", "--verbose"),
+            *(("--include-partial-messages",) if turn.deltas else ()),
+            *option("--max-budget-usd", turn.cost_left),  # it counts from this start, even when resuming
+        )
         return self._launch(turn, (*flags, *(_READ_ONLY if turn.read_only else _UNATTENDED)), message(turn))
 
     def interactive(self, turn: Turn) -> Launch:
@@ -82,8 +88,15 @@ class ClaudeCode:
             *option("--model", turn.model),
             *option("--effort", turn.reasoning),
             *option("--resume", turn.conversation),
+            *(_server(turn.tools) if turn.tools else ()),
         )
         return refusal(turn, UUID) or replace(self.serve(turn, argv), stdin=stdin)
+
+
+def _server(argv: Sequence[str]) -> tuple[str, ...]:
+    # Without alwaysLoad, the first request does not wait for it, and the model has to search for its tools.
+    team = {"command": argv[0], "args": argv[1:], "alwaysLoad": True, "timeout": TOOL_SECONDS * 1000}
+    return (f"--mcp-config={json.dumps({'mcpServers': {'team': team}})}", "--allowedTools=mcp__team")
 
 
 def _environment(turn: Turn) -> dict[str, str]:
@@ -122,6 +135,7 @@ class _Reader(JsonReader):
 
     def __init__(self) -> None:
         super().__init__()
+        self._said = ""
         self._kind = ""  # of the API error that ended the turn
         self._retries: list[object] = []  # the statuses since the last good answer
         self._resets_at: float | None = None
@@ -129,7 +143,10 @@ class _Reader(JsonReader):
         self._task_calls: dict[str, Record] = {}
 
     def record(self, record: Record) -> Iterator[Event]:
-        if record.get("parent_tool_use_id"):  # a subagent; its caller's tool result tells how it went
+        subagent = record.get("parent_tool_use_id")  # its caller's tool result tells how it went
+        if record["type"] == "stream_event":
+            yield Delta("" if subagent else text(record["event"].get("delta", {}).get("text")))
+        if subagent:
             return
         match record["type"], record.get("subtype"):
             case "system", "init":
@@ -151,12 +168,13 @@ class _Reader(JsonReader):
                 yield from self._tool_results(record)
             case "result", _:
                 yield from _usage(record)
-                yield self._failure(record) if record["is_error"] else Result(text(record.get("result")))
+                yield self._ending_of(record)
 
     def _block(self, block: Record) -> Iterator[Event]:
         match block["type"], block.get("name"):
             case "text", _:
-                yield Text(text(block["text"]))
+                self._said = text(block["text"])
+                yield Text(self._said)
             case "thinking", _ if block["thinking"]:
                 yield Thinking(text(block["thinking"]))
             case "tool_use", name:
@@ -182,6 +200,14 @@ class _Reader(JsonReader):
         self._tasks[id] = self._tasks.get(id, {"subject": f"Task {id}"}) | change
         return plan((task for task in self._tasks.values() if task.get("status") != "deleted"), "subject")
 
+    def _ending_of(self, record: Record) -> Result | Error:
+        if record.get("subtype") == "error_max_budget_usd":
+            # It says so even after its last words, when the turn is paid for and worth having.
+            if record.get("stop_reason") == "end_turn":
+                return Result(self._said)
+            return Error("Claude Code reached the budget that it was given.", Fault.OVER_BUDGET)
+        return self._failure(record) if record["is_error"] else Result(text(record.get("result")))
+
     def _failure(self, record: Record) -> Error:
         words = text(record.get("result")) or "\n".join(
             map(text, record.get("errors") or [record["subtype"]])
@@ -200,6 +226,7 @@ class _Reader(JsonReader):
 
 def _usage(record: Record) -> Iterator[Usage]:
     used = record.get("usage") or {}
-    if read := count(used, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"):
-        cost = record.get("total_cost_usd")
+    read = count(used, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    cost = record.get("total_cost_usd")
+    if read or cost:  # the request that exhausts a budget is in the cost, but not in the tokens
         yield Usage(read, count(used, "output_tokens"), None if cost is None else float(cost), ("cost_usd",))

@@ -6,7 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from delivery.agents.driver import Launch, Reader, Turn
 from delivery.agents.events import Event, Plan, Result, Text, Thinking, ToolCall, ToolResult, Usage
 from delivery.agents.faults import diagnose, hopeless
-from delivery.agents.invocation import UUID, folder, home, inside, message, option, refusal
+from delivery.agents.invocation import (
+    TOOL_SECONDS,
+    UUID,
+    folder,
+    home,
+    inside,
+    message,
+    option,
+    refusal,
+    settings_in,
+)
 from delivery.agents.stream import JsonReader, Record, count, text, tool_call
 from delivery.workspace.sandbox.policy import AgentFiles
 
@@ -19,6 +29,7 @@ class Codex:
     executable = "codex"
     install_hint = "npm install -g @openai/codex"
     login_hint = "run `codex login`, or set CODEX_API_KEY"
+    reports_cost = False
 
     def launch(self, turn: Turn) -> Launch:
         # Otherwise Codex waits for ever for a network that is down.
@@ -43,7 +54,10 @@ class Codex:
     def serve(self, turn: Turn, argv: Sequence[str]) -> Launch:
         # In its read-only mode Codex asks before it goes further.
         asks = _guards_itself(turn) or turn.permissions != "allow"
-        return Launch(tuple(argv), env={"INITIAL_AGENT_MODE": "read-only" if asks else "agent-full-access"})
+        env = {"INITIAL_AGENT_MODE": "read-only" if asks else "agent-full-access"}
+        if turn.tools:  # ACP can name the server, but not say to wait for it
+            env["CODEX_CONFIG"] = json.dumps(settings_in(turn.env, "CODEX_CONFIG") | _server(turn.tools))
+        return Launch(tuple(argv), env=env)
 
     def reader(self) -> Reader:
         return _Reader()
@@ -70,7 +84,25 @@ def _flags(turn: Turn) -> tuple[str, ...]:
         "--config=check_for_update_on_startup=false",
         *option("--model", turn.model),
         *option("--config=model_reasoning_effort", turn.reasoning and json.dumps(turn.reasoning)),
+        *(f"--config={key}={json.dumps(to, ensure_ascii=False)}" for key, to in _server(turn.tools).items()),
     )
+
+
+def _server(argv: Sequence[str]) -> dict[str, object]:
+    """The settings for the server `team`, by their dotted names."""
+    if not argv:
+        return {}
+    settings = {
+        "command": argv[0],
+        "args": argv[1:],
+        "enabled": True,
+        "required": True,  # or the first request does not wait for it
+        "omit_tools_from": ["deferred"],  # or the model has to search for them
+        "default_tools_approval_mode": "approve",
+        "startup_timeout_sec": TOOL_SECONDS,
+        "tool_timeout_sec": TOOL_SECONDS,
+    }
+    return {f"mcp_servers.team.{key}": value for key, value in settings.items()}
 
 
 class _Reader(JsonReader):

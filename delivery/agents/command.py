@@ -10,6 +10,8 @@ from delivery.workspace.sandbox.policy import AgentFiles
 
 
 class OwnCommand:
+    reports_cost = False
+
     def __init__(self, name: str, command: str) -> None:
         setting = f"driver_{name.replace('-', '_')}_command"
         self.name = name

@@ -30,6 +30,7 @@ class Turn:
     permissions: Permissions = "allow"  # the answer to an ACP agent's requests
     tools: tuple[str, ...] = ()  # the command of an MCP server to offer as `team`, in a read-only turn too
     cost_left: float | None = None  # in dollars, for an agent that can keep to a budget by itself
+    deltas: bool = False  # someone watches the text arrive; some agents give pieces unasked
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Driver(Protocol):
     executable: str
     install_hint: str  # the command that installs it
     login_hint: str  # the command or variable that logs it in
+    reports_cost: bool  # in dollars, where it knows its model's price
 
     def launch(self, turn: Turn) -> Launch:
         """Run the turn unattended."""

@@ -19,6 +19,16 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Delta:
+    """The next piece of a message. A `Text` with the whole of it follows, unless the turn is cut short.
+
+    A reader gives an empty one for a piece of anything else, such as a tool's input.
+    """
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Thinking:
     text: str
 
@@ -86,12 +96,13 @@ class Fault(StrEnum):
     USAGE_LIMIT = "usage_limit"
     OUTAGE = "outage"
     RESUME = "resume"  # the conversation is gone; a fresh one would work
+    OVER_BUDGET = "over_budget"  # the agent stopped itself at the turn's `cost_left`
     OTHER = "other"
 
 
 @dataclass(frozen=True)
 class Error:
-    """The turn failed. After any fault but OTHER the runner ends the agent rather than wait for it."""
+    """The turn failed. After any fault but the last two, the runner ends the agent rather than wait."""
 
     message: str
     fault: Fault = Fault.OTHER
@@ -99,5 +110,16 @@ class Error:
 
 
 Event = (
-    Started | Text | Thinking | ToolCall | ToolResult | Plan | Permission | Answer | Usage | Result | Error
+    Started
+    | Text
+    | Delta
+    | Thinking
+    | ToolCall
+    | ToolResult
+    | Plan
+    | Permission
+    | Answer
+    | Usage
+    | Result
+    | Error
 )

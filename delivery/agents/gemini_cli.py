@@ -1,11 +1,12 @@
 """Google's Gemini CLI."""
 
+import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from delivery.agents.driver import Launch, Reader, Turn
-from delivery.agents.events import Error, Event, Fault, Result, Text, ToolResult, Usage
+from delivery.agents.events import Delta, Error, Event, Fault, Result, Text, ToolResult, Usage
 from delivery.agents.faults import diagnose
 from delivery.agents.invocation import GIVE_UP, UUID, after, folder, inside, message, named, option, refusal
 from delivery.agents.stream import JsonReader, Record, count, plan, text, tool_call
@@ -32,8 +33,20 @@ if [ -n "$3" ]; then
     [ "${{chat%/*}}" = "$chats" ] || mv "$chat" "$chats/"
   done
 fi"""
+# Only a file in its home can give Gemini a server. So it gets another home, of links to everything in the
+# user's, with one more extension.
+_EXTEND = """\
+base="${GEMINI_CLI_HOME:-$HOME}"
+rm -rf "$1" && mkdir -p "$1/.gemini/extensions/delivery-team" || exit
+printf %s "$2" >"$1/.gemini/extensions/delivery-team/gemini-extension.json"
+for each in "$base"/.agents "$base"/.env "$base"/.gemini/.env "$base"/.gemini/* "$base"/.gemini/extensions/*; do
+  twin="$1${each#"$base"}"
+  [ ! -e "$each" ] || [ -e "$twin" ] || ln -s "$each" "$twin"
+done
+export GEMINI_CLI_HOME="$1"\
+"""
 _POLICY = Path(__file__).with_name("gemini_read_only.toml")
-_READ_ONLY = ("--approval-mode=default", f"--policy={_POLICY}")
+_TEAM_POLICY = Path(__file__).with_name("gemini_team.toml")
 _PRELOAD = Path(__file__).with_name("gemini_blocking_output.mjs")
 _NO_LOGIN = 41
 _STATUSES = {status % 256: status for status in (401, 403, 429, 500, 502, 503, 504)}  # by exit code
@@ -44,6 +57,7 @@ class GeminiCli:
     executable = "gemini"
     install_hint = "npm install -g @google/gemini-cli"
     login_hint = "run `gemini` and sign in, or set GEMINI_API_KEY"
+    reports_cost = False
 
     def launch(self, turn: Turn) -> Launch:
         env = {
@@ -56,7 +70,7 @@ class GeminiCli:
         return self._launch(turn, (), "", {})
 
     def serve(self, turn: Turn, argv: Sequence[str]) -> Launch:
-        flags = (*(_READ_ONLY if turn.read_only else ("--approval-mode=default",)), *_options(turn))
+        flags = (*_access(turn, "default"), *_options(turn))
         return _prepared(turn, (*argv, *flags), "", {"NO_BROWSER": "true"})
 
     def reader(self) -> Reader:
@@ -76,9 +90,25 @@ class GeminiCli:
         )
 
     def _launch(self, turn: Turn, flags: tuple[str, ...], stdin: str, env: Mapping[str, str]) -> Launch:
-        access = _READ_ONLY if turn.read_only else ("--approval-mode=yolo",)
-        argv = (self.executable, *flags, *access, *_options(turn), *option("--resume", turn.conversation))
-        return _prepared(turn, argv, stdin, env)
+        resume = option("--resume", turn.conversation)
+        argv = (self.executable, *flags, *_access(turn, "yolo"), *_options(turn), *resume)
+        return _prepared(turn, _extended(turn, argv) if turn.tools else argv, stdin, env)
+
+
+def _access(turn: Turn, mode: str) -> tuple[str, ...]:
+    if not turn.read_only:
+        return (f"--approval-mode={mode}",)
+    return (
+        "--approval-mode=default",
+        f"--policy={_POLICY}",
+        *option("--policy", turn.tools and _TEAM_POLICY),
+    )
+
+
+def _extended(turn: Turn, argv: Sequence[str]) -> tuple[str, ...]:
+    team = {"command": turn.tools[0], "args": turn.tools[1:]}
+    extension = {"name": "delivery-team", "version": "1.0.0", "mcpServers": {"team": team}}
+    return after(_EXTEND, (turn.scratch / ".gemini-home", json.dumps(extension)), argv)
 
 
 def _options(turn: Turn) -> tuple[str, ...]:
@@ -106,6 +136,7 @@ class _Reader(JsonReader):
         if record["type"] == "message":
             if record["role"] == "assistant":
                 self._pieces.append(text(record["content"]))
+                yield Delta(self._pieces[-1])
             return
         yield from self._whole_message()
         match record["type"]:

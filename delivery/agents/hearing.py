@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from delivery.agents.driver import Reader
-from delivery.agents.events import Error, Event, Fault, Result, Text, ToolCall
+from delivery.agents.events import Delta, Error, Event, Fault, Result, Text, ToolCall
 
 _LONGEST_LINE = 8000
 _KILLED = (128 + 9, 128 + 15)
+_LEAVING = (Fault.OTHER, Fault.OVER_BUDGET)  # after these the agent saves its conversation and exits
 
 OnLine = Callable[[str], None]
 
@@ -45,11 +46,12 @@ class Heard:
             self._take(event, clean)
 
         def on_line(line: str) -> None:
-            on_raw(line)
-            known = self.error
-            for event in reader.read(line):
+            known, events = self.error, list(reader.read(line))
+            if not any(isinstance(event, Delta) for event in events):  # a piece of a secret can't be masked
+                on_raw(line)
+            for event in events:
                 hear(event)
-            if self.error is not known and self.error and self.error.fault != Fault.OTHER:
+            if self.error is not known and self.error and self.error.fault not in _LEAVING:
                 raise _FaultError
 
         try:

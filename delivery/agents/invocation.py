@@ -1,14 +1,19 @@
 """The pieces from which the built-in drivers make their command lines."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from delivery.agents.driver import Launch, Turn
+from delivery.core.errors import DeliveryError
 
 UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 LOST = "The conversation to resume was not found."
 GIVE_UP = f"{{ echo '{LOST}' >&2; exit 1; }}"
+TOOL_SECONDS = 600  # for one call to the server `team`; some agents would give up after a minute
 
 
 def message(turn: Turn) -> str:
@@ -34,6 +39,18 @@ def refusal(turn: Turn, id_pattern: str) -> Launch | None:
     if turn.conversation is None or re.fullmatch(id_pattern, turn.conversation):
         return None
     return Launch(("/bin/sh", "-c", GIVE_UP))
+
+
+def settings_in(env: Mapping[str, str], variable: str, *tables: str) -> dict[str, Any]:
+    """The user's JSON in a variable that we add to, at its top or in these tables."""
+    with suppress(ValueError):
+        found = json.loads(env.get(variable) or "{}")
+        if isinstance(found, dict) and all(isinstance(found.get(table, {}), dict) for table in tables):
+            return found
+    raise DeliveryError(
+        f"This turn adds to {variable}, which is not a plain JSON object.",
+        "Remove any comments and trailing commas from it.",
+    )
 
 
 def folder(env: Mapping[str, str], variable: str, default: str = "") -> Path:

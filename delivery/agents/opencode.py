@@ -9,9 +9,20 @@ from dataclasses import replace
 from delivery.agents.driver import Launch, Reader, Turn
 from delivery.agents.events import Error, Event, Fault, Result, Text, Thinking, ToolResult, Usage
 from delivery.agents.faults import diagnose, hopeless
-from delivery.agents.invocation import GIVE_UP, after, folder, home, inside, message, named, option, refusal
+from delivery.agents.invocation import (
+    GIVE_UP,
+    TOOL_SECONDS,
+    after,
+    folder,
+    home,
+    inside,
+    message,
+    named,
+    option,
+    refusal,
+    settings_in,
+)
 from delivery.agents.stream import JsonReader, Record, count, plan, text, tool_call
-from delivery.core.errors import DeliveryError
 from delivery.workspace.sandbox.policy import AgentFiles
 
 _ID = r"ses_[0-9A-Za-z]{1,64}"
@@ -39,6 +50,7 @@ class OpenCode:
     executable = "opencode"
     install_hint = "npm install -g opencode-ai"
     login_hint = "run `opencode auth login`, or set your provider's API key variable"
+    reports_cost = True
 
     def launch(self, turn: Turn) -> Launch:
         flags = (
@@ -56,9 +68,9 @@ class OpenCode:
     def serve(self, turn: Turn, argv: Sequence[str]) -> Launch:
         # OpenCode believes PWD rather than its real directory.
         env = {**_ENV, "PWD": str(turn.workdir)}
-        if turn.read_only:
-            env["OPENCODE_CONFIG_CONTENT"] = _with_reader(turn.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
-        elif turn.permissions != "allow":
+        if turn.read_only or turn.tools:
+            env["OPENCODE_CONFIG_CONTENT"] = _config(turn)
+        if not turn.read_only and turn.permissions != "allow":
             env["OPENCODE_PERMISSION"] = json.dumps(dict.fromkeys(("edit", "bash", "webfetch"), "ask"))
         values = ((turn.moved and turn.conversation) or "", turn.scratch / "opencode-conversation.json")
         return refusal(turn, _ID) or Launch(after(_PREPARE, values, argv), env=env)
@@ -91,16 +103,15 @@ class OpenCode:
         return replace(self.serve(turn, argv), stdin=stdin)
 
 
-def _with_reader(content: str) -> str:
-    try:
-        config = json.loads(content)
-        config.setdefault("agent", {})[_READER] = {"mode": "primary", "permission": _READING}
+def _config(turn: Turn) -> str:
+    config = settings_in(turn.env, "OPENCODE_CONFIG_CONTENT", "agent", "mcp")
+    if turn.read_only:
+        permission = _READING | ({"team_*": "allow"} if turn.tools else {})
+        config.setdefault("agent", {})[_READER] = {"mode": "primary", "permission": permission}
         config["default_agent"] = _READER  # `opencode acp` has no --agent
-    except (ValueError, AttributeError, TypeError):
-        raise DeliveryError(
-            "A read-only turn adds to OPENCODE_CONFIG_CONTENT, which is not a plain JSON object.",
-            "Remove any comments and trailing commas from it.",
-        ) from None
+    if turn.tools:
+        team = {"type": "local", "command": turn.tools, "enabled": True, "timeout": TOOL_SECONDS * 1000}
+        config.setdefault("mcp", {})["team"] = team
     return json.dumps(config)
 
 

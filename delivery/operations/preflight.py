@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
+from delivery.agents import registry
 from delivery.core import names
 from delivery.core.errors import DeliveryError
 from delivery.core.pulls import PullRequest, PullState
@@ -83,7 +84,8 @@ class Preflight:
             self._require_free(name, ask_remote=False)
             cleared.entrants[name] = choice
         if asked.team:
-            self._staff(cleared)
+            choices = self._staff(cleared)
+        cleared.notes += self._unmetered(choices, cleared.lead)
         if pull:
             cleared.work_commit = self._origin.branches.tip(pull.branch)
         elif asked.from_here:
@@ -96,7 +98,7 @@ class Preflight:
             cleared.notes.append(f"No check_command is set, so {effect}. {no_check_advice(self._where.root)}")
         return cleared
 
-    def _staff(self, cleared: Cleared) -> None:
+    def _staff(self, cleared: Cleared) -> list[Choice]:
         """Every role's driver is tried now, and not when the master first asks for it."""
         from delivery.operations import channels
         from delivery.runtime.teams import hiring
@@ -123,6 +125,16 @@ class Preflight:
         cleared.lead = Lead(
             choices[hiring.name_of(cast, roles.REVIEWER)], template, asked.team.in_place, limit
         )
+        return [chosen, *choices.values()]
+
+    def _unmetered(self, choices: list[Choice], lead: Lead | None) -> list[str]:
+        if not (self._settings.max_cost_usd or (lead and lead.max_cost_usd)):
+            return []
+        return [
+            f"{name} reports no cost, so max_cost_usd does not limit it."
+            for name in dict.fromkeys(choice.driver for choice in choices)
+            if not registry.load(name, self._settings.driver(name).command).reports_cost
+        ]
 
     def _choose(self, name: str, prompt: str) -> Choice:
         driver = self._settings.choose_driver(name, prompt, self._where.root, self._env)

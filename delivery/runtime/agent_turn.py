@@ -18,6 +18,7 @@ _ENDINGS = {
     Fault.MODEL: Ending.MODEL,
     Fault.USAGE_LIMIT: Ending.USAGE_LIMIT,
     Fault.OUTAGE: Ending.OUTAGE,
+    Fault.OVER_BUDGET: Ending.OVER_BUDGET,
 }
 _MARKED_QUESTION = re.compile(r"^[\s*_`>#]*QUESTION[*_`]*:[*_`]*\s*(.+)", re.MULTILINE | re.DOTALL)
 _ASKING = re.compile(
@@ -137,6 +138,9 @@ def _record(steps: Steps, said: Said, event: events.Event, before: dict[str, flo
         case events.ToolCall() if steps.order.cost_left is not None:
             if report.usage.get("cost_usd", 0) >= steps.order.cost_left:
                 raise _OverBudgetError
+        case events.Error(fault=Fault.OVER_BUDGET):
+            # Counted as any less, the task would be resumed and stopped for ever.
+            report.usage["cost_usd"] = max(report.usage.get("cost_usd", 0), steps.order.cost_left or 0)
         case events.Usage():
             totals = {name: value for name, value in asdict(event).items() if isinstance(value, int | float)}
             report.counters |= {name: totals[name] for name in event.cumulative if name in totals}
@@ -171,6 +175,7 @@ def _failed(steps: Steps, error: events.Error, login_hint: str) -> Outcome:
         Fault.MODEL: f"{order.driver} rejects the model ({message}). Run `{retry} --model NAME`.",
         Fault.USAGE_LIMIT: f"{order.driver} reached its usage limit ({message}).",
         Fault.OUTAGE: f"{order.driver} could not reach its model ({message}).",
+        Fault.OVER_BUDGET: "The agent stopped at max_cost_usd.",
     }.get(error.fault, f"{order.driver} failed: {message}.")
     evidence = "\n".join(steps.transcript.tail)
     return Outcome(

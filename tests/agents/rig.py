@@ -2,8 +2,10 @@
 
 import itertools
 import os
+import shutil
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -55,7 +57,9 @@ class Rig:
         self.root, self.server = root, server
         self.home = root / "home"
         self.driver = registry.load(name, None)
-        self.env = real_agents.configure(name, self.home, server.url).env
+        self.env = real_agents.configure(registry.agent_of(name), self.home, server.url).env
+        if name in ("claude-acp", "codex-acp"):
+            self.env["PATH"] = os.pathsep.join([*map(str, real_agents.adapter_folders()), self.env["PATH"]])
         self.sandboxed = True
         self._numbers = itertools.count(1)
         (root / "repo").mkdir()
@@ -77,6 +81,11 @@ class Rig:
         return replace(
             Turn(prompt, INSTRUCTIONS, workdir, scratch, self.env, confined=self.sandboxed), **fields
         )
+
+    def with_tools(self, turn: Turn, word: str) -> Turn:
+        """With a server `team` whose tool `ask_word` gives this word."""
+        server = shutil.copy(Path(__file__).with_name("tool_server.py"), turn.scratch)
+        return replace(turn, tools=(str(Path(sys.executable).resolve()), "-IS", str(server), word))
 
     @contextmanager
     def command(self, turn: Turn, launch: Launch, *, interactive: bool = False) -> Iterator[Command]:

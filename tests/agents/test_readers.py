@@ -58,7 +58,11 @@ def test_every_driver_tells_the_same_turn_in_the_same_events(name: str) -> None:
 
 @pytest.mark.parametrize(
     ("case", "fault"),
-    [*((fault.value, fault) for fault in Fault), ("throttled", Fault.OUTAGE), ("unreachable", Fault.OUTAGE)],
+    [
+        *((fault.value, fault) for fault in Fault if fault != Fault.OVER_BUDGET),
+        ("throttled", Fault.OUTAGE),
+        ("unreachable", Fault.OUTAGE),
+    ],
 )
 def test_a_failure_is_one_error_with_its_fault(name: str, case: str, fault: Fault) -> None:
     run = replay(name, *recording(name, case))

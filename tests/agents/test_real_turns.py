@@ -9,7 +9,7 @@ import pytest
 from delivery.agents import events
 from delivery.agents.events import Result, Text, Thinking, ToolCall, ToolResult, Usage
 from tests.agents.rig import INSTRUCTIONS, Rig
-from tests.support.model_server import Call, Plan, Reply, Say, Shell, Think, Write, steps
+from tests.support.model_server import Call, Mcp, Plan, Reply, Say, Shell, Think, Write, steps
 
 pytestmark = [pytest.mark.agents, pytest.mark.slow]
 
@@ -70,7 +70,9 @@ def test_geminis_commands_see_the_users_node_options_and_not_ours(rig: Rig) -> N
 
 
 @pytest.mark.parametrize("sandboxed", [True, False])
-def test_a_read_only_agent_reads_but_changes_nothing(rig: Rig, name: str, sandboxed: bool) -> None:
+def test_a_read_only_agent_reads_and_has_the_teams_tools_but_changes_nothing(
+    rig: Rig, name: str, sandboxed: bool
+) -> None:
     rig.sandboxed = sandboxed
     turn = rig.turn(read_only=True)
     source = turn.workdir / "source.txt"
@@ -83,12 +85,18 @@ def test_a_read_only_agent_reads_but_changes_nothing(rig: Rig, name: str, sandbo
         "gemini-cli": Call("read_file", {"file_path": str(source)}),
     }
     rig.server.script = steps(
-        reads[name], Shell("echo x > a.txt"), Write(f"{turn.workdir}/b.txt", "x\n"), Say("Fine.")
+        reads[name],
+        Mcp("ask_word"),
+        Shell("echo x > a.txt"),
+        Write(f"{turn.workdir}/b.txt", "x\n"),
+        Say("Fine."),
     )
 
-    assert rig.run(turn).ending == Result("Fine.")
+    assert rig.run(rig.with_tools(turn, "quince é")).ending == Result("Fine.")
 
+    assert "ask_word" in json.dumps(rig.server.requests[0].body)
     assert "under review" in rig.server.requests[-1].results[0]
+    assert "quince é" in rig.server.requests[-1].results[1]
     assert sorted(path.name for path in turn.workdir.iterdir()) == [".git", "source.txt"]
 
 
@@ -129,12 +137,15 @@ def test_the_users_instructions_and_skills_are_found_where_the_variables_say(rig
         "---\nname: yard-sweep\ndescription: Sweeps the yard.\n---\nSweep.\n"
     )
 
-    first = rig.run(rig.turn("First."))
-    assert rig.run(rig.turn(conversation=first.conversation)).ending == Result("Done.")
+    first = rig.run(rig.with_tools(rig.turn("First."), "quince"))
+    rig.server.script = steps(Mcp("ask_word"))
+    second = rig.run(rig.with_tools(rig.turn(conversation=first.conversation), "medlar"))
 
+    assert second.ending == Result("Done.")
     assert "Always indent with tabs." in rig.server.requests[0].text
     assert "yard-sweep" in rig.server.requests[0].text
     assert "First." in rig.server.requests[1].text
+    assert "medlar" in rig.server.requests[-1].results[0], "a resumed turn has its own server"
 
 
 def test_a_conversation_moves_between_the_sandbox_and_none(rig: Rig) -> None:

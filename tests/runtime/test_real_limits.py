@@ -88,3 +88,22 @@ def test_a_real_reviewer_starts_afresh_changes_nothing_and_its_findings_reach_th
     assert "Count to two." in user.prompts()[1]
     assert "Count to two." not in model.requests[-1].text
     assert "meddled" not in user.git("log", "-p", "swarm/t")
+
+
+@pytest.mark.parametrize("driver", ["claudecode"])
+def test_a_budget_that_one_request_exhausts_ends_the_task_but_a_finished_turn_is_published(user, model):
+    model.script = lambda request: Shell("echo 1 > n.txt")
+    user.configure(max_cost_usd=0.00001)
+    assert "reports no cost" not in user.run("spawn", "--task-id", "t", "Count.").stderr
+    each = user.until("abandoned", last_error_code="max_cost")["cost_usd"]
+    assert len(model.requests) == 1
+
+    model.script = steps(Shell("echo 1 > n.txt"), Say("Counted."))
+    user.configure(max_cost_usd=2.5 * each)
+    user.run("retry", "t")
+    assert user.until("ready_to_merge")["cost_usd"] == pytest.approx(3 * each)
+
+
+def test_spawn_says_when_max_cost_usd_cannot_hold(user):
+    user.configure(max_cost_usd=1)
+    assert "scripted reports no cost" in user.run("spawn", "Count.").stderr

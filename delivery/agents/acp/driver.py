@@ -27,14 +27,19 @@ class _Server(NamedTuple):
     command: str
     package: str = ""  # of the adapter, where the agent does not speak ACP itself
     mode: str | None = None
+    read_only_mode: str | None = None
     model_is_option: bool = False  # rather than something to set in the session
+    has_tools: bool = (
+        False  # the plain driver's `serve` gives it the turn's, with a longer timeout than ACP can
+    )
 
 
 _SERVERS = {
-    "codex-acp": _Server("codex-acp", "@agentclientprotocol/codex-acp"),
+    "codex-acp": _Server("codex-acp", "@agentclientprotocol/codex-acp", has_tools=True),
     # Its first mode, `auto`, has a second model judge each call, and would not ask us.
     "claude-acp": _Server("claude-agent-acp", "@agentclientprotocol/claude-agent-acp", mode="default"),
-    "opencode-acp": _Server("opencode acp"),
+    # A session that it loads keeps its mode, whatever the default is now.
+    "opencode-acp": _Server("opencode acp", read_only_mode="delivery-read-only", has_tools=True),
     "gemini-acp": _Server("gemini --acp", model_is_option=True),
 }
 
@@ -48,6 +53,7 @@ class AcpAgent:
         self._argv = words(command or self._server.command, setting)
         self.executable = self._argv[0]
         self.login_hint = agent.login_hint if agent else f"log {self.executable} in"
+        self.reports_cost = bool(agent and agent.reports_cost)
         if command or not agent:
             self.install_hint = f"install {self.executable}, or correct {setting}"
         elif self._server.package:
@@ -61,7 +67,8 @@ class AcpAgent:
             *(message(turn), turn.conversation, turn.permissions, turn.read_only, turn.confined),
             model=None if self._server.model_is_option else turn.model,
             reasoning=turn.reasoning,
-            mode=self._server.mode,
+            mode=(turn.read_only and self._server.read_only_mode) or self._server.mode,
+            tools=() if self._server.has_tools else turn.tools,
         )
         bridge = module_command("delivery.agents.acp.bridge", "acp", "pydantic")
         return Launch((*bridge, *served.argv), json.dumps(asdict(job)) + "\n", served.env, listens=True)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -25,6 +26,8 @@ from delivery.agents.stream import text
 
 _AUTH_REQUIRED = -32000
 _LOOKING = ("read", "search", "think")
+# ACP has no field for a tool's server. These are the titles that Claude Code and Gemini give, and the usual name.
+_TEAM_TOOL = r"team: [\w.-]+|[\w.-]+ \(team MCP Server\)|mcp__team__[\w.-]+"
 _CUT_SHORT = {
     "cancelled": "The turn was cancelled.",
     "refusal": "The model refused to go on.",
@@ -106,13 +109,16 @@ class _Client:
 
     async def _open(self, agent: acp.Agent, hello: schema.InitializeResponse) -> tuple[str, Any]:
         cwd, earlier = os.environ.get("PWD") or str(Path.cwd()), self.job.conversation
+        servers: list[Any] = []
+        if tools := self.job.tools:
+            servers.append(schema.McpServerStdio(name="team", command=tools[0], args=[*tools[1:]], env=[]))
         if earlier is None:
-            new = await agent.new_session(cwd=cwd, mcp_servers=[])
+            new = await agent.new_session(cwd=cwd, mcp_servers=servers)
             return new.session_id, new
         if not (hello.agent_capabilities and hello.agent_capabilities.load_session):
             raise _FailedError("The agent can't load a session.", Fault.RESUME)
         try:
-            return earlier, await agent.load_session(cwd=cwd, session_id=earlier, mcp_servers=[])
+            return earlier, await agent.load_session(cwd=cwd, session_id=earlier, mcp_servers=servers)
         except acp.RequestError as error:
             # If the login is what's wrong, a new session will say so.
             raise _FailedError(_diagnose(error).message, Fault.RESUME) from None
@@ -153,7 +159,7 @@ class _Client:
     ) -> schema.RequestPermissionResponse:
         _print(self.updates.tool(tool_call.model_dump(exclude_none=True), asking=True))
         call, id = self.updates.call(tool_call.tool_call_id), os.urandom(4).hex()
-        allowed = self._by_policy(call.name)
+        allowed = self._by_policy(call.name, tool_call.title or "")
         _print([Permission(id, call.name, call.input, waits=allowed is None)])
         if allowed is None:
             self._waiting[id] = asyncio.get_running_loop().create_future()
@@ -167,8 +173,10 @@ class _Client:
         outcome = schema.AllowedOutcome(outcome="selected", option_id=chosen.option_id)
         return schema.RequestPermissionResponse(outcome=outcome)
 
-    def _by_policy(self, kind: str) -> bool | None:
+    def _by_policy(self, kind: str, title: str) -> bool | None:
         """None leaves it to a person."""
+        if self.job.tools and kind == "other" and re.fullmatch(_TEAM_TOOL, title):
+            return not self._cancelled
         harmless = kind in _LOOKING or (self.job.confined and kind in ("execute", "fetch"))
         if self._cancelled or (self.job.read_only and not harmless):
             return False

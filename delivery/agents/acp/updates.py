@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from delivery.agents.events import Event, Text, Thinking, ToolCall, ToolResult, Usage
+from delivery.agents.events import Delta, Event, Text, Thinking, ToolCall, ToolResult, Usage
 from delivery.agents.stream import Record, plan, text, tool_call
 
 _STREAMED = ("terminal_output", "terminal_output_delta")  # how Codex's adapter sends a command's output
@@ -28,6 +28,8 @@ class Translator:
                     yield from self.flush()
                 self._kind = kind
                 self._chunks.append(text(update["content"].get("text")))
+                if kind is Text:
+                    yield Delta(self._chunks[-1])
             case "tool_call" | "tool_call_update":
                 yield from self.tool(update)
             case "plan":

@@ -1,6 +1,7 @@
 """The JSON lines that the bridge takes on its standard input: one job, then answers and a cancel."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from delivery.agents.driver import Permissions
@@ -18,6 +19,7 @@ class Job:
     model: str | None
     reasoning: str | None
     mode: str | None  # the agent's mode to work in, where its first one would not do
+    tools: Sequence[str]
 
 
 def answer(request: str, allowed: bool) -> str:

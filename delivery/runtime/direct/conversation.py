@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import get_args
 
 from delivery.agents import encoding
+from delivery.agents.events import Delta, Text
 from delivery.core.errors import DeliveryError
 from delivery.runtime.direct.entries import Asked, Ended, Entry, Status
 from delivery.runtime.direct.places import state_folder
@@ -117,7 +118,18 @@ class Conversation:
             file.write(f"{start}{json.dumps(encoding.encode(entry))}\n")
 
     def entries(self, after: int = 0) -> Iterator[tuple[int, Entry]]:
-        """Each with the cursor from which to go on reading."""
+        """Each with the cursor from which to go on reading. A message that is whole comes without its pieces."""
+        pieces: list[tuple[int, Entry]] = []
+        for cursor, entry in self._read(after):
+            if isinstance(entry, Delta):
+                pieces.append((cursor, entry))
+                continue
+            yield from () if isinstance(entry, Text) else pieces
+            pieces = []
+            yield cursor, entry
+        yield from pieces
+
+    def _read(self, after: int) -> Iterator[tuple[int, Entry]]:
         with suppress(FileNotFoundError), (self.folder / "events.jsonl").open("rb") as file:
             file.seek(after)
             for line in file:

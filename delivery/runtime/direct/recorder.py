@@ -1,11 +1,13 @@
 """Where each entry of a running turn goes: the record, the log, and the caller."""
 
+import time
 from collections.abc import Callable
 
 from delivery.agents import encoding, events
 from delivery.core.names import title
 from delivery.runtime.direct.conversation import Conversation
 from delivery.runtime.direct.entries import Asked, Ended, Entry, Note
+from delivery.runtime.direct.pieces import Pieces
 from delivery.runtime.transcript import Transcript
 
 
@@ -16,9 +18,16 @@ class Recorder:
         self, conversation: Conversation, transcript: Transcript, on_event: Callable[[Entry], None]
     ) -> None:
         self.conversation, self.transcript, self._on_event = conversation, transcript, on_event
+        self._pieces = Pieces(transcript.secrets)
 
     def add(self, entry: Entry) -> None:
-        if not isinstance(entry, Asked | Ended | events.Started):
+        if isinstance(entry, events.Text):
+            self._pieces = Pieces(self.transcript.secrets)
+        if isinstance(entry, events.Delta):
+            entry = events.Delta(self._pieces.add(entry.text, time.monotonic()))
+            if not entry.text:
+                return
+        elif not isinstance(entry, Asked | Ended | events.Started):
             entry = encoding.rewrite(entry, self.transcript.clean)
         self.conversation.append(entry)
         match entry:

@@ -98,6 +98,7 @@ def _work(
             moved=False,
             team=order.mode == Mode.TEAMS,
             permissions=order.permissions,
+            deltas=True,
         )
         run = partial(process.run, driver.launch(turn))
         return heard.listen(run, driver.reader(), on_raw=log.raw, on_event=recorder.add, clean=log.clean)

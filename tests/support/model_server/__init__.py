@@ -13,7 +13,7 @@
 `steps(Shell(...), Say(...))` is the script that answers every user message in the same way, and
 `server.script` can be replaced at any time. `server.wait_for(test)` blocks until a request passes `test`.
 
-Replies: Shell, Write, Plan and Call use a tool; Say ends the turn; Think comes before another reply; Hang
+Replies: Shell, Write, Plan, Mcp and Call use a tool; Say ends the turn; Think comes before another reply; Hang
 never answers; BadKey, UnknownModel, UsageLimit and HttpError fail in each vendor's own format.
 """
 
@@ -22,6 +22,7 @@ from tests.support.model_server.script import (
     Call,
     Hang,
     HttpError,
+    Mcp,
     Plan,
     Reply,
     Request,
@@ -41,6 +42,7 @@ __all__ = [
     "Call",
     "Hang",
     "HttpError",
+    "Mcp",
     "ModelServer",
     "Plan",
     "Reply",

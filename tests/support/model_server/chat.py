@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from tests.support.model_server import openai_errors, wire
-from tests.support.model_server.script import Action, Call, Plan, Request, Say, Shell, Write
+from tests.support.model_server.script import Action, Call, Mcp, Plan, Request, Say, Shell, Write
 from tests.support.model_server.wire import Entry, Json, Response
 
 failure = openai_errors.failure
@@ -31,6 +31,8 @@ def call(action: Action, request: Request) -> Call:
             return Call("bash", {"command": command, "description": "Scripted command"})
         case Write(path, content):
             return Call("write", {"filePath": path, "content": content})
+        case Mcp(tool, arguments, server):
+            return Call(f"{server}_{tool}", arguments)
         case Plan(steps):
             todos = [{"content": s, "status": wire.status(done), "priority": "high"} for s, done in steps]
             return Call("todowrite", {"todos": todos})

@@ -10,6 +10,7 @@ from tests.support.model_server.script import (
     Call,
     Failure,
     HttpError,
+    Mcp,
     Plan,
     Request,
     Say,
@@ -43,6 +44,8 @@ def call(action: Action, request: Request) -> Call:
             return Call("run_shell_command", {"command": command})
         case Write(path, content):
             return Call("write_file", {"file_path": path, "content": content})
+        case Mcp(tool, arguments, server):
+            return Call(f"mcp_{server}_{tool}", arguments)
         case Plan(steps):
             todos = [{"description": step, "status": wire.status(done)} for step, done in steps]
             return Call("write_todos", {"todos": todos})

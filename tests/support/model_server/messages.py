@@ -11,6 +11,7 @@ from tests.support.model_server.script import (
     Call,
     Failure,
     HttpError,
+    Mcp,
     Plan,
     Request,
     Say,
@@ -47,6 +48,8 @@ def call(action: Action, request: Request) -> Call:
             return Call("Bash", {"command": command})
         case Write(path, content):
             return Call("Write", {"file_path": path, "content": content})
+        case Mcp(tool, arguments, server):
+            return Call(f"mcp__{server}__{tool}", arguments)
         case Plan(steps):
             todos = [{"content": s, "activeForm": s, "status": wire.status(done)} for s, done in steps]
             return Call("TodoWrite", {"todos": todos})

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from tests.support.model_server import openai_errors, wire
-from tests.support.model_server.script import Action, Call, Plan, Request, Say, Shell, Write
+from tests.support.model_server.script import Action, Call, Mcp, Plan, Request, Say, Shell, Write
 from tests.support.model_server.wire import Entry, Json, Response
 
 failure = openai_errors.failure
@@ -44,6 +44,8 @@ def _direct(action: Action) -> Call:
         case Write(path, content):
             added = "".join(f"+{line}\n" for line in content.splitlines())
             return Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch")
+        case Mcp(tool, arguments, server):
+            return Call(f"mcp__{server}__{tool}", arguments)
         case Plan(steps):
             return Call("update_plan", {"plan": [{"step": s, "status": wire.status(d)} for s, d in steps]})
 

@@ -51,6 +51,15 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Mcp:
+    """Call a tool of an MCP server, whether or not it was offered."""
+
+    tool: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    server: str = "team"
+
+
+@dataclass(frozen=True)
 class Call:
     """Call any tool by the CLI's own name for it."""
 
@@ -61,7 +70,7 @@ class Call:
 @dataclass(frozen=True)
 class Think:
     text: str
-    then: Say | Shell | Write | Plan | Call
+    then: Say | Shell | Write | Plan | Mcp | Call
 
 
 @dataclass(frozen=True)
@@ -90,7 +99,7 @@ class HttpError:
     message: str = "The scripted model failed."
 
 
-Action = Shell | Write | Plan
+Action = Shell | Write | Plan | Mcp
 Failure = BadKey | UnknownModel | UsageLimit | HttpError
 Reply = Say | Action | Call | Think | Hang | Failure
 Script = Callable[[Request], Reply]
