@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from delivery.core.managed import MARK
-from delivery.workspace.sandbox.credentials import is_withheld, is_git_credential
+from delivery.workspace.sandbox.credentials import is_git_credential, is_withheld
 from delivery.workspace.sandbox.policy import Policy
 
 # `git rev-parse --local-env-vars`, and a few more that also point git away from the worktree.
@@ -51,8 +51,7 @@ def unconfined(policy: Policy) -> dict[str, str]:
     kept = {
         name: value
         for name, value in env.items()
-        if name.startswith(_GIT_SETTING)
-        or not (name in _NEVER or is_withheld(name) or _holds(value, tokens))
+        if name.startswith(_GIT_SETTING) or not (name in _NEVER or is_withheld(name) or _holds(value, tokens))
     }
     return kept | _passed(policy) | {"PWD": str(policy.workdir), MARK: "1"}
 
