@@ -55,7 +55,8 @@ class Decision:
         earlier = tuple(past for past in task.setbacks if past.attempt != task.attempt_count)
         setback = Setback(task.attempt_count, task.driver, failure.reason, failure.signature)
         self.set(failure=failure, setbacks=(*earlier, setback), due=work)
-        self.set(anchor=task.anchor or task.work_commit)
+        if not task.anchor:
+            self.set(anchor=task.work_commit, anchor_tests=task.checked.tests if task.checked else None)
 
     def renew(self) -> None:
         task = self.task

@@ -27,6 +27,15 @@ class Case:
     rules: Rules
     now: float
 
+    @property
+    def has_no_ci(self) -> bool:
+        """Then `check_command` is its CI, as on the local forge."""
+        task = self.task
+        if not self.rules.hosted:
+            return True
+        waited = self.now - task.head_since >= self.rules.ci_grace_seconds or bool(task.same_work)
+        return waited and not (self.pull.checks or self.branch.expects_ci or task.known_checks)
+
     def hold(self, reason: str) -> Result:
         """Wait for a person, unless one has accepted this commit."""
         if self.task.is_head(self.task.accepted):
@@ -64,6 +73,8 @@ def _names(checks: Iterable[Check]) -> str:
 
 
 def _branch(case: Case) -> Result:
+    if case.branch.ahead and case.branch.empty:
+        return case.hold(f"{case.pull.branch} no longer changes anything in {case.pull.base}")
     if case.branch.ahead:
         return Mark.PASS, f"{case.pull.branch} is at {case.branch.tip[:8]}, beyond {case.pull.base}"
     return Mark.PERSON, f"{case.pull.branch} has no commit beyond {case.pull.base}"
@@ -87,11 +98,12 @@ def _mergeable(case: Case) -> Result:
 
 
 def _checks(case: Case) -> Result:
-    if case.rules.hosted:
+    if not case.has_no_ci:
         return _hosted_checks(case)
     checked = case.task.checked
     if not case.rules.check_command:
-        return Mark.PASS, "no check_command is set, so nothing was checked"
+        unset = "no check_command is set, so nothing was checked"
+        return Mark.PASS, f"the repository has no CI, and {unset}" if case.rules.hosted else unset
     if checked is None or is_unchecked(case.task, case.branch.tip, case.rules):
         return Mark.WAIT, "the check has not run on this commit"
     return (Mark.FAIL, checked.failure.reason) if checked.failure else (Mark.PASS, "the check passed")
@@ -111,7 +123,7 @@ def _hosted_checks(case: Case) -> Result:
     if not checks and (case.branch.expects_ci or case.task.known_checks):
         return _no_check_yet(case, early=early, overdue=overdue)
     if not checks:
-        return (Mark.WAIT, "any check to appear") if early else (Mark.PASS, "the repository has no CI")
+        return Mark.WAIT, "any check to appear"
     # Checks register one by one, so a quick green one can stand alone for a moment.
     missing = set(case.task.known_checks) - {check.name for check in checks}
     if missing and early and not any(check.required for check in checks):

@@ -39,6 +39,7 @@ class Outcome:
     finished: bool = False  # the agent had finished, and `commit` passed the hooks
     checked: Checked | None = None
     question: str = ""
+    answer: str = ""  # what an agent that ended well said, in place of a change
     corrections: int = 0  # how many redirects the agent had been given
     resets_at: float | None = None
     cost_usd: float | None = None
@@ -54,6 +55,7 @@ class Branch:
     ahead: bool  # it has a commit that the base lacks
     current: bool  # it has every commit of the base
     conflicts: tuple[str, ...] = ()
+    empty: bool = False  # merging it would change no file
     ui_change: bool = False
     expects_ci: bool = False
     anchor: str | None = None

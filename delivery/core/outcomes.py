@@ -63,6 +63,8 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
     elif outcome.ending == Ending.NO_CHANGE and task.feedback and _only_answered(decision):
         decision.move(Trigger.PENDING, "The agent answered the feedback without changing the code.")
         decision.do(Action.ANSWER)
+    elif outcome.answer and task.pr_number and _only_answered(decision):
+        decision.move(Trigger.PENDING, f"The agent answered without changing the code: {outcome.answer}")
     elif outcome.ending == Ending.DONE:
         _deliver(decision, outcome, task.running, rules)
     else:
@@ -110,9 +112,11 @@ def _only_answered(decision: Decision) -> bool:
 
 def _deliver(decision: Decision, outcome: Outcome, work: Work, rules: Rules) -> None:
     task = decision.task
-    only_base = work.job == Job.RECHECK and not rules.hosted and task.head == task.judged_commit
+    only_base = work.job == Job.RECHECK and not task.known_checks and task.head == task.judged_commit
     checked = outcome.checked or (task.checked if work.checked else None)
     red = checked.failure if checked else None
+    if only_base and task.anchor_tests and checked and task.checked:  # the base may add and remove tests
+        decision.set(anchor_tests=task.anchor_tests + (checked.tests or 0) - (task.checked.tests or 0))
     decision.set(
         judged_commit=outcome.commit,
         checked=checked,

@@ -140,6 +140,7 @@ def accept(task: Task, now: float) -> Decision:
         return decision
     decision.set(accepted=task.head, accepted_at=now)
     if task.concerns:
+        decision.set(anchor_tests=task.checked.tests if task.checked else None)
         decision.set(anchor=task.head, accepted_concerns=(*task.accepted_concerns, *task.concerns))
     decision.note("accept", f"A person accepted {task.head[:8]}.")
     return decision

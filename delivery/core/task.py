@@ -100,6 +100,7 @@ class Checked:
     commit: str
     command: str
     failure: Failure | None = None
+    tests: int | None = None  # how many it said that it ran
 
 
 @dataclass(frozen=True)
@@ -212,6 +213,7 @@ class Task:
     judged_commit: str | None = None  # the last finished work; an attempt must change something from it
     checked: Checked | None = None
     anchor: str | None = None  # the work as it first failed, or was last accepted: retries are held to it
+    anchor_tests: int | None = None  # how many tests the check ran then
     concerns: tuple[str, ...] = ()  # how the head asks less of the checks than the anchor does
     accepted_concerns: tuple[str, ...] = ()
 

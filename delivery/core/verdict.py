@@ -61,7 +61,7 @@ def _line_up_work(decision: Decision, case: gates.Case, found: dict[str, Gate], 
     if excused:
         decision.set(excused=True)
     if red and not excused:
-        local = task.checked.failure if task.checked and not case.rules.hosted else None
+        local = task.checked.failure if task.checked and case.has_no_ci else None
         failure = local or (seen.diagnosis.failure if seen.diagnosis else None)
         if failure is None:
             decision.move(Trigger.RED, found["checks"].reason)
@@ -81,7 +81,7 @@ def _line_up_work(decision: Decision, case: gates.Case, found: dict[str, Gate], 
         triage.bide(decision, case, seen.diagnosis, excused)
     elif found["checks"].mark == Mark.PASS and reviewers:  # a red commit is not worth a review
         decision.queue(Work(Job.REVIEW, reviewer=reviewers[0]), f"Checks: {found['checks'].reason}.")
-    elif found["checks"].mark == Mark.WAIT and not case.rules.hosted and case.pull.head == case.branch.tip:
+    elif found["checks"].mark == Mark.WAIT and case.has_no_ci and case.pull.head == case.branch.tip:
         decision.queue(Work(Job.RECHECK), "The check has not run on this commit.")
     else:
         return False
@@ -126,8 +126,8 @@ def _be_ready(decision: Decision, case: gates.Case, checks: str) -> None:
 
 
 def start_merge(decision: Decision, current: bool, rules: Rules) -> None:
-    """Merge a ready task; on the local forge, only a result that was itself checked."""
-    if current or rules.hosted or not rules.check_command:
+    """Merge a ready task; where there is no CI, only a result that was itself checked."""
+    if current or decision.task.known_checks or not rules.check_command:
         decision.do(Action.MERGE)
         decision.wait("the merge")
     else:

@@ -116,6 +116,24 @@ def _test_signs(files: Sequence[Change]) -> Iterator[str]:
             yield f"Removed {_counted(count, 'assertion')} from {path}."
     for path, run in runs:
         yield from _marker_signs(path, run, removed)
+    yield from (
+        f"Made a test in {change.path} return before it asserts." for change in files if _cut_short(change)
+    )
+
+
+def _cut_short(change: Change) -> bool:
+    """Whether a bare `return` is new, and an old assertion follows it in the same block."""
+    for hunk in (hunk for hunk in change.hunks if _holds_tests(change, hunk)):
+        indent = None
+        for sign, text in (line for line in hunk.lines if line[0] != "-" and line[1].strip()):
+            depth = len(text) - len(text.lstrip())
+            if sign == "+" and re.fullmatch(r"return(?: None| nil)?;?(?:\s*(?:#|//).*)?", text.strip()):
+                indent = depth
+            elif indent is not None and depth < indent:
+                indent = None
+            elif indent is not None and sign == " " and _assertions(text[:_LONGEST_LINE]):
+                return True
+    return False
 
 
 def _runs(change: Change) -> Iterator[_Run]:

@@ -10,7 +10,7 @@ from delivery.core.states import JUDGED, State
 from delivery.core.task import Job
 from delivery.operations.halting import require_going
 from delivery.operations.steering import context_of, record_of, steering
-from delivery.runtime import ledger
+from delivery.runtime import by_hand, ledger
 from delivery.runtime.advance import advance, holding, step
 from delivery.runtime.context import Context
 from delivery.store.reader import Record
@@ -22,6 +22,10 @@ def merge(repo: Path | None, task_id: str, tell: Callable[[str], None] = lambda 
     """Merge the commit that passed the gates, and no other."""
     context = context_of(repo, task_id)
     require_going(context.project)
+    if context.task.status == State.READY and (edited := by_hand.edited(context)):
+        tell(
+            f"Edits in {edited.path} are not part of this merge. They stay there, and on a ref after cleanup."
+        )
     commit, attempt = context.task.head, context.task.attempt_count
     for _ in range(_ROUNDS):
         with steering(context):
@@ -52,7 +56,7 @@ def _ask(context: Context, commit: str | None, attempt: int) -> None:
     if task.status == State.MERGED or (task.running and task.running.job == Job.RECHECK):
         return
     if task.attempt_count > attempt and task.failure:
-        cause = f"Task {task.id} was not merged. With the base as it is now: {task.failure.reason}"
+        cause = f"Task {task.id} was not merged. On a fresh look at it and its base: {task.failure.reason}"
         raise DeliveryError(cause, f"The agent is mending that; see `delivery wait {task.id}`.")
     if task.status in JUDGED and not seen.branch:
         raise DeliveryError(f"The gates of {task.id} can't be checked now. {seen.trouble}".strip())
@@ -64,5 +68,11 @@ def _wait_for_check(context: Context) -> None:
     run = context.task.run
     while context.task.running and context.task.run == run:
         time.sleep(0.1)
+        with holding(context):
+            advance(context)
+    for _ in range(60):  # a hosted forge takes a moment to show the push
+        if context.task.status != State.PR_CREATED:
+            return
+        time.sleep(0.5)
         with holding(context):
             advance(context)

@@ -145,7 +145,7 @@ def _task(entry: dict[str, Any], place: str, folder: Path, defaults: NewTask) ->
     if "id" not in entry or len(sources) > 1 or not (sources or {"issue", "pr"} & entry.keys()):
         raise DeliveryError(f"{place}: it needs an id, and either a prompt or a prompt_file.")
     file = entry.get("prompt_file")
-    return NewTask(
+    task = NewTask(
         prompt=texts.read(folder / file, "prompt") if file else entry.get("prompt"),
         task_id=entry["id"],
         driver=entry.get("driver", defaults.driver),
@@ -161,3 +161,8 @@ def _task(entry: dict[str, Any], place: str, folder: Path, defaults: NewTask) ->
         fix_base=entry.get("fix_base", defaults.fix_base),
         team=(defaults.team or Team()) if entry.get("team", defaults.team) else None,
     )
+    try:
+        task.validate()
+    except DeliveryError as error:
+        raise DeliveryError(f"{place}: {error.cause}", error.fix) from None
+    return task

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from delivery.core.errors import DeliveryError, no_such_task
+from delivery.core.errors import DeliveryError
 from delivery.operations import reports
 from delivery.operations.orders import NewTask, Route, in_order
 from delivery.runtime import project, settings_sources, watching
@@ -77,7 +77,8 @@ def _not_yet_recorded(where: Project, asked: Sequence[NewTask]) -> list[NewTask]
     for task in asked:
         for other in task.after:
             if known.get(other.lower()) != other and all(other != each.task_id for each in asked):
-                raise no_such_task(other)
+                cause = f"{task.task_id or 'The task'} is to come after {other!r}, and there is no such task."
+                raise DeliveryError(cause, "`delivery status --all` lists them.")
         if name := known.get((task.task_id or "").lower()):
             require_same(reader.tasks(where.database, task_id=name)[0], task)
         else:

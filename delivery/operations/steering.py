@@ -12,12 +12,12 @@ from delivery.core import names, requests
 from delivery.core.decision import Decision
 from delivery.core.errors import DeliveryError
 from delivery.core.pulls import Verdict
-from delivery.core.states import FINISHED, JUDGED
+from delivery.core.states import FINISHED, JUDGED, State
 from delivery.core.task import Hold, Task
 from delivery.forges.local import LocalForge
 from delivery.operations import reports, texts
 from delivery.operations.preflight import require_tools
-from delivery.runtime import environment, ledger, monitor, project, watching
+from delivery.runtime import by_hand, environment, ledger, monitor, project, watching
 from delivery.runtime.advance import advance, holding
 from delivery.runtime.context import Context, Runtime
 from delivery.store.reader import Record
@@ -61,6 +61,7 @@ def redirect(repo: Path | None, task_id: str, message: str) -> Record:
     with steering(context):
         _take_up_imported(context)
         ledger.apply(context, lambda task: requests.redirect(task, message))
+        by_hand.take_in(context)
         for entrant in map(context.runtime.task, context.task.children if context.task.racing else ()):
             with holding(entrant):
                 if entrant.task.status not in FINISHED:
@@ -117,6 +118,10 @@ def retry(
         context.update(tmux_socket=tmux.socket_for(context.env, os.getuid()))
         _take_up_imported(context)
         ledger.apply(context, lambda task: requests.retry(task, name, chosen, message or ""))
+        if context.task.due:
+            by_hand.take_in(context)
+    if context.task.status == State.ABANDONED and context.task.failure:
+        raise DeliveryError(context.task.failure.reason)
     return record_of(context)
 
 

@@ -18,4 +18,11 @@ def concerns(context: Context, commit: str, fork: str) -> tuple[str, ...]:
     if not history.contains(git, before, fork):
         before = history.try_merge(git, before, fork).tree
     patch = history.patch(git, before, commit, "-p", _CONTEXT)
-    return tuple(map(context.masked, weakened(patch, check_command=context.settings.check_command)))
+    signs = tuple(map(context.masked, weakened(patch, check_command=context.settings.check_command)))
+    checked, earlier = context.task.checked, context.task.anchor_tests
+    if not signs and earlier and checked and checked.commit == commit and not checked.failure:
+        fewer = checked.tests is not None and checked.tests < earlier
+        return (
+            f"The check ran {earlier} test{'s' * (earlier != 1)} before, and now {checked.tests}.",
+        ) * fewer
+    return signs

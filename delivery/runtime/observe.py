@@ -90,13 +90,15 @@ def _branch(context: Context, pull: PullRequest, *, confirm: bool) -> Branch:
         raise UnavailableError(f"The base branch {pull.base} is gone.")
     current = history.contains(git, tip, base)
     fork = history.fork_point(git, tip, base, context.row.base_commit)
+    changed = history.changed_paths(git, fork, tip)
     return Branch(
         tip,
         base,
         ahead=not history.contains(git, base, tip),
         current=current,
         conflicts=() if current else history.try_merge(git, tip, base).conflicts,
-        ui_change=gates.is_ui_change(history.changed_paths(git, fork, tip)),
+        empty=not changed,
+        ui_change=gates.is_ui_change(changed),
         expects_ci=context.rules.hosted and (bool(pull.checks) or _has_ci(context, tip, base)),
         anchor=context.task.anchor,
         concerns=honesty.concerns(context, tip, fork),

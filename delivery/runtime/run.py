@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from delivery.workspace.git import Git
 
 _LARGEST_NOTE = 64 << 10
+_LEFT_OUT = "Git ignores these, so neither the commit nor the check has them: "
 
 
 def perform(steps: Steps, ports: range) -> Outcome:
@@ -53,12 +54,19 @@ def perform(steps: Steps, ports: range) -> Outcome:
         )
         extra = "\n\n" + prompts.fenced("Set-up failed on the work so far", broken.evidence) if broken else ""
         said = take_turn(steps, order.prompt + extra, notes)
-    outcome = _commit(steps, said)
+    outcome, ignored = _commit(steps, said)
     if outcome.ending != Ending.DONE:
         return outcome
-    assert outcome.commit
-    failure = _set_up(steps) or _check(steps)
-    return replace(outcome, checked=Checked(outcome.commit, order.check_command, failure))
+    checked, mended = _check(steps, ignored)
+    if mended:  # as a formatter does. What passed is then not the commit, so make it one.
+        again, ignored = _commit(steps, Said(), f"Apply what the check changed in {', '.join(mended[:5])}")
+        if again.ending != Ending.DONE:
+            return replace(again, reason=f"The check changed {', '.join(mended)}. After that: {again.reason}")
+        outcome, (checked, mended) = again, _check(steps, ignored)
+    if mended:
+        failure = Failure("check_failed", f"The check changes {', '.join(mended)} every time that it runs.")
+        checked = replace(checked, failure=failure)
+    return replace(outcome, checked=checked)
 
 
 def _review(steps: Steps) -> Outcome:
@@ -87,12 +95,28 @@ def _set_up(steps: Steps) -> Failure | None:
     return failure
 
 
-def _check(steps: Steps) -> Failure | None:
-    if not steps.order.check_command:
-        return None
-    failure = steps.shell("check", steps.order.check_command)
-    _set_aside(steps)
-    return failure
+def _check(steps: Steps, ignored: Sequence[str]) -> tuple[Checked, list[str]]:
+    """Its result on the commit; and, if it passed, the files of the task's change that it edited."""
+    from delivery.workspace import history, strays
+
+    worktree, command = steps.worktree, steps.order.check_command
+    commit, edited = worktree.opened_at, []
+    ours = history.changed_paths(_git(steps), worktree.fork, commit)
+    if left_out := strays.among(worktree, ignored, ours):
+        steps.transcript.line(_LEFT_OUT + ", ".join(left_out[:20]))
+    with strays.hidden(worktree, left_out):
+        failure, steps.tests = _set_up(steps), None
+        if command and not failure:
+            before = worktree.set_aside
+            failure = steps.shell("check", command)
+            _set_aside(steps)
+            edited = [name for name in ours if worktree.set_aside.get(name) not in (None, before.get(name))]
+    if failure and left_out:
+        note = f"{_LEFT_OUT}{', '.join(left_out[:20])}. `git add --force` takes one in."
+        failure = replace(failure, evidence=f"{failure.evidence}\n{note}\n")
+    for name in [] if failure else edited:
+        del worktree.set_aside[name]
+    return Checked(commit, command, failure, steps.tests), [] if failure else edited
 
 
 def _set_aside(steps: Steps) -> None:
@@ -101,7 +125,8 @@ def _set_aside(steps: Steps) -> None:
     staging.set_aside(_git(steps), steps.worktree)
 
 
-def _commit(steps: Steps, said: Said) -> Outcome:
+def _commit(steps: Steps, said: Said, message: str = "") -> tuple[Outcome, tuple[str, ...]]:
+    """Also returns what the agent made that git ignores."""
     from delivery.runtime import screenshots
     from delivery.workspace import saving
 
@@ -109,32 +134,39 @@ def _commit(steps: Steps, said: Said) -> Outcome:
     steps.begin("commit", "Committing")
     trouble = said.trouble or (_asking(said.marked_question) if said.marked_question else None)
     if trouble:
-        return replace(trouble, commit=saving.save_unfinished(git, worktree))
+        return replace(trouble, commit=saving.save_unfinished(git, worktree)), ()
 
     def run_hook(argv: Sequence[str], also_write: tuple[Path, ...]) -> str | None:
         failure = steps.logged("hook", argv, also_write)
         return failure.evidence if failure else None
 
-    message = _note(steps, "COMMIT_MESSAGE") or f"{order.subject}\n\n{said.result or ''}"
+    message = message or _note(steps, "COMMIT_MESSAGE") or f"{order.subject}\n\n{said.result or ''}"
     saved = saving.save_finished(git, worktree, message, run_hook if order.run_hooks else None)
     if saved.refusal:
-        return Outcome(Ending.UNCOMMITTABLE, saved.refusal, saved.evidence, saved.commit)
+        return Outcome(Ending.UNCOMMITTABLE, saved.refusal, saved.evidence, saved.commit), ()
     if _changed_nothing(steps, git, saved.commit):
-        if said.question:
-            return replace(_asking(said.question), commit=saved.commit)
-        code = steps.report.exit_code
-        reason = (
-            f"The agent exited with code {code} and made no changes."
-            if code
-            else "The agent made no changes."
-        )
-        return Outcome(Ending.NO_CHANGE, reason, said.words, saved.commit)
+        return replace(_no_change(steps, said, saved.ignored), commit=saved.commit), ()
 
     steps.report.finished_commit = saved.commit
     steps.report.description = _note(steps, "PULL_REQUEST.md")
     screenshots.collect(worktree.scratch, steps.files.folder.parent, saved.commit)
     steps.transcript.line(git("show", "--stat", "--format=%h %s", saved.commit))
-    return Outcome(Ending.DONE, "The work was committed.", commit=saved.commit, finished=True)
+    return Outcome(Ending.DONE, "The work was committed.", commit=saved.commit, finished=True), saved.ignored
+
+
+def _no_change(steps: Steps, said: Said, ignored: Sequence[str]) -> Outcome:
+    from delivery.workspace import strays
+
+    if said.question:
+        return _asking(said.question)
+    if code := steps.report.exit_code:
+        return Outcome(
+            Ending.NO_CHANGE, f"The agent exited with code {code} and made no changes.", said.words
+        )
+    if left_out := strays.among(steps.worktree, ignored, ()):
+        reason = f"The agent made no changes, but for files that git ignores: {', '.join(left_out[:20])}."
+        return Outcome(Ending.NO_CHANGE, reason, said.words)
+    return Outcome(Ending.NO_CHANGE, "The agent made no changes.", said.words, answer=said.words[-1000:])
 
 
 def _changed_nothing(steps: Steps, git: "Git", commit: str) -> bool:

@@ -125,7 +125,9 @@ class Settings:
     )
 
     setup_command: str = _key("", command, "Shell command run in each new worktree, before the agent")
-    check_command: str = _key("", command, "Shell command run on each commit; the local forge's CI")
+    check_command: str = _key(
+        "", command, "Shell command run before each push; the CI where there is no other"
+    )
     run_hooks: bool = _key(True, flag, "Run the repository's pre-commit and commit-msg hooks, in the sandbox")
     max_attempts: int = _key(3, count, "Attempts before a task is abandoned; a person's new word renews them")
     max_cost_usd: float = _key(0.0, amount, "What one task may cost, where its agent says; 0 is no limit")

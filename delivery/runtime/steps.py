@@ -12,6 +12,7 @@ from pathlib import Path
 
 from delivery.core.observation import Ending
 from delivery.core.task import Failure
+from delivery.evidence.terminal import plain
 from delivery.runtime.failure_logs import examine, explain
 from delivery.runtime.run_files import Order, Report, RunFiles
 from delivery.runtime.transcript import Transcript
@@ -43,6 +44,7 @@ class Steps:
     transcript: Transcript
     stop: threading.Event
     preload: Callable[[], None]  # called once something is running, when time is free
+    tests: int | None = field(default=None, init=False)  # that the last logged command says it ran
     _beat: float = field(default=0.0, init=False)
 
     def begin(self, step: str, heading: str) -> None:
@@ -115,17 +117,23 @@ class Steps:
         self, name: str, argv: Sequence[str], also_write: tuple[Path, ...] = (), user_command: str = ""
     ) -> Failure | None:
         """None if it succeeded, else the part of its output that says why not."""
+        from delivery.evidence.counts import tests_in
+
+        self.tests = None
         # A file with no name, since the secrets in it are not masked yet.
         with tempfile.TemporaryFile(dir=self.files.folder) as output:
 
             def on_line(line: str) -> None:
                 self.transcript.line(line)
+                if (count := tests_in(plain(line[:300]))) is not None:
+                    self.tests = (self.tests or 0) + count
                 if output.tell() < _LARGEST_LOG:
                     output.write(line.encode(errors="replace") + b"\n")
 
             try:
                 code = self.run(argv, on_line, also_write=also_write, user_command=user_command)
                 reason = f"The {name} failed with exit code {code}" if code else ""
+                reason += " (a command was not found)" * (code == 127)
             except OverdueError as overdue:
                 reason = f"The {name} did not end in {overdue.minutes}"
             if not reason:

@@ -21,6 +21,7 @@ class Saved:
     commit: str
     refusal: str = ""  # why the commit is unfinished
     evidence: str = ""
+    ignored: tuple[str, ...] = ()  # what the agent made, and git ignores
 
 
 def save_unfinished(git: Git, worktree: Worktree) -> str:
@@ -32,13 +33,13 @@ def save_finished(git: Git, worktree: Worktree, message: str, run_hook: HookRunn
     if refusal := draft.objection():
         return Saved(draft.keep_unfinished(), refusal)
     if draft.is_empty():
-        return Saved(draft.settle(draft.parents[0]))
+        return Saved(draft.settle(draft.parents[0]), ignored=draft.staged.ignored)
     if run_hook:
         message, hook, output = draft.run_hooks(message, run_hook)
         if output is not None:
             return Saved(draft.keep_unfinished(), f"The {hook} hook refused the commit.", output)
     commit = history.commit(git, draft.staged.tree, draft.parents, message, sign=history.signs(git))
-    return Saved(draft.settle(commit))
+    return Saved(draft.settle(commit), ignored=draft.staged.ignored)
 
 
 def save_everything(git: Git, worktree: Worktree) -> None:

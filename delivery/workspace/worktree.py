@@ -48,6 +48,7 @@ class Worktree:
     home: str = "sandbox"  # the folder beside the worktree that holds the sandbox's own
     # What set-up or the check left, by size and time. It is not the agent's work unless it changes again.
     set_aside: dict[str, list[int]] = field(default_factory=dict)
+    provided: list[str] = field(default_factory=list)  # the same, for what git ignores
 
     @classmethod
     def load(cls, path: Path) -> "Worktree | None":

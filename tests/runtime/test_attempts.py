@@ -318,3 +318,41 @@ def test_diff_shows_a_running_agent_s_edits(user):
     patch = user.run("diff", "t").stdout
     subprocess.run(["git", "apply"], input=patch, text=True, cwd=user.repo, check=True)
     assert Path(user.repo, "end.txt").read_text() == "the end\n"
+
+
+def test_the_check_never_leans_on_an_ignored_file_and_a_forced_one_is_committed(user):
+    user.commit({".gitignore": "lib/\nnode_modules/\nmade\n"})
+    user.configure(setup_command="touch made", check_command="ls made node_modules/x lib/util")
+    user.agent("""mkdir lib node_modules; touch lib/util node_modules/x work.txt
+grep -q "add --force" "$PROMPT" && git add --force lib/util""")
+    assert user.deliver()["attempt_count"] == 2
+    assert "nor the check has them: lib/." in user.prompts()[1]
+    assert user.files("swarm/t") == [".gitignore", "README.md", "lib/util", "work.txt"]
+    assert Path(user.json("show", "t")["attempts"][0]["worktree_path"], "lib/util").exists()
+
+
+def test_what_a_passing_check_mends_in_the_change_is_committed_and_checked_again(user):
+    user.commit({"lock.txt": "1\n"})
+    user.configure(check_command="date +%N > lock.txt; sed -i s/teh/the/ work.txt")
+    user.agent("echo teh > work.txt")
+    assert user.deliver()["attempt_count"] == 1
+    assert (user.file("swarm/t", "work.txt"), user.file("swarm/t", "lock.txt")) == ("the", "1")
+
+    user.configure(check_command="date +%N > work.txt", max_attempts=1)
+    assert "every time that it runs" in user.refused("spawn", "--wait", "Again")
+
+
+def test_a_follow_up_takes_in_edits_made_by_hand_and_one_that_is_only_answered_stays_ready(user):
+    user.agent('echo 1 > work.txt; echo "That is covered already."')
+    head = user.deliver()["head_commit"]
+    user.run("redirect", "t", "Is it covered?")
+    task = user.until("ready_to_merge", attempt_count=2)
+    assert (task["head_commit"], len(user.prompts())) == (head, 2)
+    assert "without changing the code: That is covered already." in user.run("show", "t").stdout
+
+    user.write({"mine.txt": "1\n"}, Path(task["worktree_path"]))
+    user.run("redirect", "t", "Go on from my edit")
+    task = user.until("ready_to_merge", attempt_count=3)
+    user.write({"late.txt": "1\n"}, Path(task["worktree_path"]))
+    assert "not part of this merge" in user.run("merge", "t").stderr
+    assert user.files("main") == ["README.md", "mine.txt", "work.txt"]

@@ -1,5 +1,8 @@
 """Retries get somewhere or stop, and a green that was bought by asking less is not ready."""
 
+import shlex
+import sys
+
 import pytest
 
 STUCK = 'echo "$LAUNCH" > work.txt; echo "I tried idea $LAUNCH."'
@@ -75,6 +78,16 @@ def test_a_retry_that_weakens_the_checks_is_held_until_a_person_accepts(user, ch
     user.until("ready_to_merge", attempt_count=3)
     user.run("redirect", "t", "Something more")
     assert "Deleted" in user.until("ci_passed", attempt_count=4)["waiting_on"]
+
+
+def test_a_retry_after_which_the_check_runs_fewer_tests_is_held(user):
+    suite = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n        assert 1 == 2\n"
+    user.commit(
+        {"tests/__init__.py": "", "tests/test_a.py": suite, "test_b.py": suite.replace("1 ==", "2 ==")}
+    )
+    user.configure(check_command=f"{shlex.quote(sys.executable)} -m unittest")
+    user.agent(f'{STUCK}; [ "$LAUNCH" = 2 ] && rm tests/__init__.py')
+    assert "ran 2 tests before, and now 1" in user.refused("spawn", "--task-id", "t", "--wait", "Do the work")
 
 
 def test_what_the_first_attempt_or_the_base_did_to_the_tests_is_not_held_against_a_retry(user):

@@ -153,7 +153,7 @@ def test_a_close_on_the_web_stops_the_agent_and_no_retry_opens_another(member, r
     repository.close(1)
     assert member.monitor()["last_error_code"] == "pr_closed"
     assert member.file("swarm-attempt/t/2", "more.txt") == "1"
-    assert member.json("retry", "t")["status"] == "abandoned"
+    assert "was closed" in member.refused("retry", "t")
     assert len(repository.pulls()) == 1
 
 

@@ -244,3 +244,20 @@ def test_a_failing_status_on_page_two_is_red(member, repository):
     settled(member, "pr_created", attempt_count=2)
     assert "hidden far down" in member.prompts()[1]
     assert "hidden at the end" in member.prompts()[1]
+
+
+@on(GITEA)
+def test_with_no_ci_the_check_runs_on_a_pushed_commit_and_on_the_merged_result(member, repository):
+    member.configure(
+        ci_grace_seconds=0, check_command='git rev-parse HEAD >> "$NOTES/checked"; test ! -e bad'
+    )
+    member.agent("rm -f bad; echo 1 > work.txt")
+    member.spawn()
+    settled(member, "ready_to_merge")
+    repository.push("swarm/t", {"bad": "1\n"})
+    settled(member, "ready_to_merge", attempt_count=2)
+    base = repository.push("main", {"other.txt": "1\n"})
+    eventually(lambda: member.monitor()["judged_base"] == base)
+    head = member.json("merge", "t")["head_commit"]
+    assert (member.notes / "checked").read_text().split()[-1] == head
+    assert repository.git("main", "rev-parse", f"{head}^2") == base

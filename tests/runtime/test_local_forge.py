@@ -189,3 +189,11 @@ def test_auto_merge_carries_a_plan_through_in_order(user):
     assert [task["id"] for task in tasks] == ["a", "b", "c"]
     user.until("merged", "c")
     assert (user.notes / "c.saw").read_text() == "a.txt b.txt\n"
+
+
+def test_a_change_that_a_conflict_has_emptied_is_not_ready(user):
+    user.agent('[ "$LAUNCH" = 1 ] && echo ours > README.md || echo theirs > README.md')
+    user.deliver()
+    user.commit({"README.md": "theirs\n"})
+    user.run("monitor")
+    assert "no longer changes anything" in user.until("ci_passed", attempt_count=2)["waiting_on"]
