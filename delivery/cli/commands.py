@@ -16,7 +16,7 @@ COMMANDS = {
         **dict.fromkeys(("undo", "conversations"), "direct_records"),
     },
     "Look": dict.fromkeys(("status", "show", "logs", "diff", "wait", "evidence"), "looking")
-    | {"stats": "counting"},
+    | {"stats": "counting", "console": "browsing"},
     "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering")
     | dict.fromkeys(("stop", "resume"), "halting"),
     "Teams": {"channel": "channels", "mail": "mail", "board": "board", "context": "records"},

@@ -35,6 +35,7 @@ class Asked:
     driver: str
     model: str | None
     at: float
+    permissions: str = "allow"
 
 
 @dataclass(frozen=True)

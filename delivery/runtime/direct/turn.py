@@ -79,7 +79,7 @@ def _begin(recorder: Recorder, order: Order) -> str | None:
         if registry.agent_of(facts.driver) != registry.agent_of(order.driver):
             facts.session = None
         facts.driver, facts.model, facts.status, facts.turns = order.driver, order.model, "", facts.turns + 1
-    recorder.add(Asked(order.task, order.mode, order.driver, order.model, time.time()))
+    recorder.add(Asked(order.task, order.mode, order.driver, order.model, time.time(), order.permissions))
     return facts.session
 
 
