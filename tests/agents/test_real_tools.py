@@ -22,6 +22,8 @@ def test_a_new_and_a_loaded_session_have_their_own_server_even_if_read_only(rig:
         run = rig.run(rig.with_tools(turn, word))
 
         assert run.ending == Result("Done.")
-        assert "ask_word" in json.dumps(rig.server.requests[0].body)
-        assert word in rig.server.requests[-1].results[0]
+        # Codex's adapter also asks for a title, at a moment of its own.
+        offered = [request for request in rig.server.requests if "ask_word" in json.dumps(request.body)]
+        assert offered[0].step == 0
+        assert any(word in result for request in offered for result in request.results)
         turn = replace(turn, conversation=run.conversation)
