@@ -12,12 +12,15 @@ from tests.support.model_server import Hang, Say, Shell, steps
 pytestmark = [pytest.mark.agents, pytest.mark.slow]
 
 
-def test_a_conversation_resumes_in_a_new_worktree_after_the_old_one_is_gone(rig: Rig) -> None:
-    rig.server.script = steps(Say("The word is quince."))
+def test_a_conversation_begun_unconfined_resumes_in_the_sandbox_after_its_worktree_is_gone(rig: Rig) -> None:
+    rig.sandboxed = False
+    rig.server.script = steps(Shell("echo x > a.txt"), Say("The word is quince."))
     old = rig.turn("First prompt.")
     first = rig.run(old)
+    assert (old.workdir / "a.txt").exists()
     rig.git("worktree", "remove", "--force", old.workdir)
     shutil.rmtree(old.scratch.parent)
+    rig.sandboxed = True
     rig.server.script = steps(Shell("pwd > where.txt"))
     new = rig.turn("Second prompt.", conversation=first.conversation, instructions="New notes.")
 
@@ -36,30 +39,29 @@ def test_a_conversation_resumes_in_a_new_worktree_after_the_old_one_is_gone(rig:
     _assert_usage_says_what_it_counts(first.all(Usage)[-1], second.all(Usage)[-1])
 
 
-def _assert_usage_says_what_it_counts(one_request: Usage, two_more: Usage) -> None:
+def _assert_usage_says_what_it_counts(two_requests: Usage, two_more: Usage) -> None:
     for counter in ("input_tokens", "output_tokens", "cost_usd"):
-        if each := getattr(one_request, counter):
-            requests = 3 if counter in two_more.cumulative else 2
-            assert getattr(two_more, counter) == pytest.approx(each * requests), counter
+        if first := getattr(two_requests, counter):
+            turns = 2 if counter in two_more.cumulative else 1
+            assert getattr(two_more, counter) == pytest.approx(first * turns), counter
 
 
-@pytest.mark.parametrize("during", ["the first request", "a command"])
-def test_a_killed_turn_resumes_in_the_same_worktree(rig: Rig, during: str) -> None:
+def test_a_turn_killed_in_its_first_request_or_in_a_command_resumes_in_the_same_worktree(rig: Rig) -> None:
     turn = rig.turn("First prompt.")
-    if during == "a command":
-        rig.server.script = steps(Shell("touch busy; sleep 100"), Hang())
-        killed = rig.run(turn, kill_when=lambda run: (turn.workdir / "busy").exists())
-    else:
-        rig.server.script = steps(Hang())
-        killed = rig.run(turn, kill_when=lambda run: rig.server.requests and run.all(Started))
-    assert killed.exit_code is None
+    rig.server.script = steps(Hang())
+    first = rig.run(turn, kill_when=lambda run: rig.server.requests and run.all(Started))
+    turn = replace(turn, prompt="Second prompt.", conversation=first.conversation, moved=False)
+    rig.server.script = steps(Shell("touch busy; sleep 100"), Hang())
+    second = rig.run(turn, kill_when=lambda run: (turn.workdir / "busy").exists())
+    assert (first.exit_code, second.exit_code, (turn.workdir / "busy").exists()) == (None, None, True)
     rig.server.script = steps(Shell("echo x > redirected.txt"))
 
-    resumed = rig.run(replace(turn, prompt="Change of plan.", conversation=killed.conversation))
+    resumed = rig.run(replace(turn, prompt="Change of plan.", moved=True))
 
     assert resumed.ending == Result("Done.")
     assert (turn.workdir / "redirected.txt").exists()
     assert "Change of plan." in rig.server.requests[-1].prompt
+    assert "Second prompt." in rig.server.requests[-1].text
     assert "First prompt." in rig.server.requests[-1].text
 
 

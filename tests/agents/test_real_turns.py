@@ -1,8 +1,8 @@
 """The real CLIs at work, in the sandbox, against the scripted model."""
 
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 
@@ -17,10 +17,11 @@ TODO = (("Look", True), ("Fix", False))
 
 
 def test_an_agent_edits_unattended_and_leaves_nothing_of_its_own(rig: Rig, name: str) -> None:
+    rig.env["NODE_OPTIONS"] = "--no-deprecation"
     turn = rig.turn()
     rig.server.script = steps(
         Think("Let me see.", Plan(TODO)),
-        Shell(f"echo shell > a.txt; echo note > '{turn.scratch}/a.txt'; echo printed"),
+        Shell(f"echo shell > a.txt; echo note > '{turn.scratch}/a.txt'; echo printed $NODE_OPTIONS."),
         Write(f"{turn.workdir}/b.txt", "edit\n"),
         Write(f"{turn.scratch}/b.txt", "note\n"),
         Say("Both files are there."),
@@ -41,32 +42,9 @@ def test_an_agent_edits_unattended_and_leaves_nothing_of_its_own(rig: Rig, name:
     assert [call.id for call in run.all(ToolCall)] == [
         result.id for result in run.all(ToolResult) if result.ok
     ]
-    assert any("printed" in result.output for result in run.all(ToolResult))
+    # Commands see the user's options for Node, and not those that we give Gemini.
+    assert any("printed --no-deprecation." in result.output for result in run.all(ToolResult))
     assert (run.all(Usage)[-1].input_tokens, run.all(Usage)[-1].output_tokens) == (500, 100)
-
-
-def test_a_330_kb_prompt_arrives_whole_with_the_instructions(rig: Rig) -> None:
-    awkward = "/help --model=x $(true) `id` 'é' \"🙂\" \\n a@b.c\n  @pytest.mark.slow\n@@ -1 +1 @@\n"
-    prompt = awkward + "".join(f"line {n:05} of the evidence\n" for n in range(12_300)) + "The end."
-    assert len(prompt) > 330_000
-
-    assert rig.run(rig.turn(prompt)).ending == Result("Done.")
-
-    received = rig.server.requests[0].prompt
-    assert awkward in received[:1000]
-    assert received.count(prompt) == 1
-    assert INSTRUCTIONS in received
-
-
-@pytest.mark.parametrize("name", ["gemini-cli"])
-def test_geminis_commands_see_the_users_node_options_and_not_ours(rig: Rig) -> None:
-    rig.env["NODE_OPTIONS"] = "--no-deprecation"
-    rig.server.script = steps(Shell("printenv NODE_OPTIONS > options.txt"))
-    turn = rig.turn()
-
-    rig.run(turn)
-
-    assert (turn.workdir / "options.txt").read_text() == "--no-deprecation\n"
 
 
 @pytest.mark.parametrize("sandboxed", [True, False])
@@ -100,7 +78,10 @@ def test_a_read_only_agent_reads_and_has_the_teams_tools_but_changes_nothing(
     assert sorted(path.name for path in turn.workdir.iterdir()) == [".git", "source.txt"]
 
 
-def test_the_model_and_reasoning_that_were_asked_for_are_used(rig: Rig, name: str) -> None:
+def test_the_model_and_reasoning_asked_for_get_a_330_kb_prompt_whole(rig: Rig, name: str) -> None:
+    awkward = "/help --model=x $(true) `id` 'é' \"🙂\" \\n a@b.c\n  @pytest.mark.slow\n@@ -1 +1 @@\n"
+    prompt = awkward + "".join(f"line {n:05} of the evidence\n" for n in range(12_300)) + "The end."
+    assert len(prompt) > 330_000
     model = {
         "codex": "gpt-5.3-codex",
         "claudecode": "claude-sonnet-4-6",
@@ -112,9 +93,13 @@ def test_the_model_and_reasoning_that_were_asked_for_are_used(rig: Rig, name: st
         config["provider"]["scripted"]["models"]["other"] = {"variants": {"low": {"reasoningEffort": "low"}}}
         file.write_text(json.dumps(config))
 
-    rig.run(rig.turn(model=model.get(name, "scripted/other"), reasoning="low"))
+    run = rig.run(rig.turn(prompt, model=model.get(name, "scripted/other"), reasoning="low"))
 
+    assert run.ending == Result("Done.")
     (request,) = rig.server.requests
+    assert awkward in request.prompt[:1000]
+    assert request.prompt.count(prompt) == 1
+    assert INSTRUCTIONS in request.prompt
     assert request.model == model.get(name, "other")
     assert ('effort": "low"' in json.dumps(request.body)) == (name != "gemini-cli")
 
@@ -137,7 +122,9 @@ def test_the_users_instructions_and_skills_are_found_where_the_variables_say(rig
         "---\nname: yard-sweep\ndescription: Sweeps the yard.\n---\nSweep.\n"
     )
 
-    first = rig.run(rig.with_tools(rig.turn("First."), "quince"))
+    old = rig.with_tools(rig.turn("First."), "quince")
+    first = rig.run(old)
+    shutil.rmtree(old.scratch.parent)  # the conversation outlives its sandbox
     rig.server.script = steps(Mcp("ask_word"))
     second = rig.run(rig.with_tools(rig.turn(conversation=first.conversation), "medlar"))
 
@@ -146,20 +133,6 @@ def test_the_users_instructions_and_skills_are_found_where_the_variables_say(rig
     assert "yard-sweep" in rig.server.requests[0].text
     assert "First." in rig.server.requests[1].text
     assert "medlar" in rig.server.requests[-1].results[0], "a resumed turn has its own server"
-
-
-def test_a_conversation_moves_between_the_sandbox_and_none(rig: Rig) -> None:
-    rig.sandboxed = False
-    rig.server.script = steps(Shell("echo x > a.txt"))
-    outside = rig.turn("First.")
-    first = rig.run(outside)
-    rig.sandboxed = True
-
-    second = rig.run(replace(rig.turn(), conversation=first.conversation))
-
-    assert (outside.workdir / "a.txt").exists()
-    assert second.ending == Result("Done.")
-    assert "First." in rig.server.requests[-1].text
 
 
 def test_agents_that_start_together_in_a_new_home_all_finish(rig: Rig) -> None:
