@@ -3,9 +3,9 @@ import { Chat } from "./chat/chat.js";
 import { forgetCredential } from "./lib/api.js";
 import { connection, reconnect, useFeed } from "./lib/feeds.js";
 import { follow, link, linkIn, route } from "./lib/route.js";
-import { html, render, useEffect, useErrorBoundary } from "./lib/ui.js";
+import { html, render, useEffect, useErrorBoundary, useLayoutEffect } from "./lib/ui.js";
 import { Button, Empty, Icon, Problem, Prose, Toasts } from "./parts/basics.js";
-import { Dialogs } from "./parts/dialog.js";
+import { Dialogs, dismiss } from "./parts/dialog.js";
 import { HaltBanner, StopButton } from "./parts/halt.js";
 import { showKeys } from "./parts/keys.js";
 import { Switcher, addProject } from "./parts/projects.js";
@@ -47,6 +47,7 @@ function App() {
   useEffect(() => {
     if (projects?.length && !current) location.replace(linkIn(projects[0].id, "tasks"));
   }, [projects, project]);
+  useLayoutEffect(dismiss, [project]); // a form must not act on another project than it was opened in
 
   if (state === "locked") {
     return html`<main class="alone"><h1 class="unseen">delivery</h1><${Empty} icon="hand" title="This page has no valid token"

@@ -28,7 +28,6 @@ export function Composer({ keep, label, send, onSend, blocked, above, instead, c
         onInput=${(event) => setText(event.target.value)} onKeyDown=${onKeyDown} />
       <div class="row wrap">
         ${children}
-        <span class="grow" />
         ${instead || html`<button class="button primary" disabled=${blocked || !text.trim()} aria-busy=${Boolean(busy)}><${Icon} name="arrow-up" />${send}</button>`}
       </div>
     </form>`;

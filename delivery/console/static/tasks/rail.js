@@ -46,6 +46,6 @@ function Event(event) {
   return html`
     <li key=${event.id}><span class="dot ${tone}" />
       <div class="row"><b class="grow">${label}</b><time class="soft" title=${event.created_at}>${clock(event.created_at)}</time></div>
-      ${event.message && html`<p class="soft lines"><${Prose} text=${event.message.slice(0, 600)} />${event.message.length > 600 && "…"}</p>`}
+      ${event.message && html`<p class="soft lines" title=${event.message.slice(0, 2000)}><${Prose} text=${event.message.slice(0, 2000)} /></p>`}
     </li>`;
 }

@@ -25,7 +25,7 @@ export const TaskRow = ({ task }) =>
         </span>
       </div>
       <span class="state"><${State} task=${task} /></span>
-      <span class="gates">${!task.settled && html`<${Pips} gates=${task.gates} />`}</span>
+      <span class="gates">${Boolean(!task.settled || task.needs_you) && html`<${Pips} gates=${task.gates} />`}</span>
       <span class="agent"><span class="clip">${task.driver}</span>${task.model && html`<span class="clip model">${task.model}</span>`}</span>
       <span class="tries">${task.attempt_count > 0 && `${task.attempt_count}/${task.max_attempts}`}</span>
       <span class="age"><${Elapsed} from=${task.created_at} to=${task.completed_at} /></span>
@@ -49,5 +49,5 @@ export const ChatRow = ({ chat }) => html`
 export const ItemRow = ({ item }) => html`
   <${Other} icon="users" href=${link("team", item.channel, `item-${item.id}`)} title=${item.title} source=${item.channel}
     badge=${item.status === "review" ? "Approved" : item.status === "failed" ? "Failed" : "Blocked"}
-    why=${item.status === "review" ? `${item.approved_by} has approved this work item; it waits for your acceptance` : item.blocker}
+    why=${item.status === "review" ? `A work item to accept, approved by ${item.approved_by}` : item.blocker}
     action=${item.status === "review" ? "Inspect" : "Open"} />`;

@@ -40,7 +40,7 @@ export const question = (task) => /^your answer \(.*?\) to: (.*)/s.exec(task.wai
 /** What it waits on or why it stopped, without the commands for which there is a button. */
 export function situation(task) {
   const wait = task.waiting_on ?? "";
-  if (task.status === "abandoned") return task.last_error_reason ?? "";
+  if (task.status === "abandoned") return (task.last_error_reason ?? "").replace(/ Attempt \d+ \(.*Attempt \d+ \([^)]*\): /s, " Last: ");
   if (task.paused && !task.run) return "Goes on when you resume";
   if (wait === `you: \`delivery merge ${task.id}\``) return `Ready to merge: ${task.gates.find((gate) => gate.name === "checks")?.reason}`;
   const reason = wait.replace(/; `delivery accept \S+` lets it pass$/, "");

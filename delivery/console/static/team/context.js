@@ -34,9 +34,9 @@ export function Context({ version }) {
         text="Write down decisions, findings and rejected approaches, and every later team can look them up." />`}
       <ul class="list entries">${records?.map((record) => html`
         <li key=${record.id}>
-          <div class="row wrap">
-            <${Badge} tone=${KINDS[record.kind]}>${words(record.kind)}<//><b>${record.title}</b><span class="grow" />
-            <time class="soft">${record.author} · ${clock(record.created_at)}</time>
+          <div class="row">
+            <${Badge} tone=${KINDS[record.kind]}>${words(record.kind)}<//>
+            <p class="grow"><b>${record.title}</b> <time class="soft">${record.author} · ${clock(record.created_at)}</time></p>
             <${Button} icon="trash-2" kind="quiet" label="Delete record ${record.id}" onClick=${() => remove(record)} />
           </div>
           ${record.text && html`<p class="soft lines" tabindex=${record.text.length > 400 ? 0 : null}>${record.text}</p>`}

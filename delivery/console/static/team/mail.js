@@ -27,7 +27,7 @@ export function Mail({ channel, mail, onMore }) {
     ${open && channel.members.length > 0 && html`
       <${Composer} keep="mail ${route.get().project} ${channel.name}" label="Write to the team" send="Send" onSend=${send}>
         <${Select} label="To" options=${[["", "To everyone"], ...roleOptions(channel)]} value=${to} onPick=${setTo} />
-        ${channel.unread > 0 && html`<${Button} kind="quiet" onClick=${() => call("mail.mail_receive", { channel: channel.name })}>Mark yours as read<//>`}
+        ${channel.unread > 0 && html`<${Button} kind="quiet" onClick=${() => call("mail.mail_receive", { channel: channel.name })}>Mark read<//>`}
       <//>`}`;
 }
 
