@@ -1,6 +1,5 @@
 """The routes: the page, one call of an operation, and the stream."""
 
-from pathlib import Path
 from typing import Any
 
 import anyio
@@ -10,12 +9,12 @@ from sse_starlette import EventSourceResponse
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from delivery.console import calls, stream, worker
 from delivery.console.guard import TICKET_PATH, Guard, Keys
+from delivery.console.pages import Pages
 from delivery.core.errors import DeliveryError, UsageError
 
 
@@ -30,7 +29,7 @@ def build(keys: Keys) -> ASGIApp:
         Route(TICKET_PATH, lambda _: JSONResponse(keys.token), methods=["POST"]),
         Route("/api/stream", _follow, methods=["POST"]),
         Route("/api/{name}", _call, methods=["POST"]),
-        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        Route("/{name:path}", Pages().serve),
     ]
     handlers = dict.fromkeys((DeliveryError, OSError, Exception), _refuse)
     return Guard(Starlette(routes=routes, exception_handlers=handlers), keys)

@@ -1,7 +1,10 @@
 """Starting the server, and showing its page."""
 
+import logging
 import os
+import signal
 import socket
+import sys
 import threading
 import webbrowser
 from collections.abc import Callable
@@ -91,7 +94,13 @@ def _window() -> Callable[[str], None]:
         fix = "In a clone of delivery, run `pip install '.[window]'`; or leave out --window."
         raise DeliveryError("--window needs pywebview, which is not installed.", fix) from None
 
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():  # Qt would abort
+        raise DeliveryError("There is no display to open a window on.", "Leave out --window.")
+    # It would print a traceback for each toolkit that it tries in vain.
+    logging.getLogger("pywebview").addFilter(lambda record: not record.exc_info)
+
     def show(address: str) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # the toolkit's loop would sit on Python's handler
         webview.create_window("delivery", address, width=1360, height=860, text_select=True)
         try:
             webview.start()

@@ -113,7 +113,7 @@ def main(tasks=1000, active=100):
             page.get_by_text("Write a long log").wait_for()
             for name, place, text, cause in views:
                 address = f"{console.origin}/#/{console.project}/{place}"
-                page.goto(f"{console.origin}/icon.svg")
+                page.goto("about:blank")
                 report(f"first paint, {name}", first_paint(page, address, text), target="1 s")
                 page.goto(address)
                 page.get_by_text(text).wait_for()

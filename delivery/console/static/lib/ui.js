@@ -58,7 +58,8 @@ export function useNow(since) {
   const [, tick] = useState();
   useEffect(() => {
     if (since == null) return;
-    const timer = setTimeout(() => tick({}), Date.now() / 1000 - since < 60 ? 1000 : 30_000 - (Date.now() % 30_000));
+    const every = Date.now() / 1000 - since < 60 ? 1000 : 30_000;
+    const timer = setTimeout(() => tick({}), every - (Date.now() % every)); // all together, in one frame
     return () => clearTimeout(timer);
   });
   return Date.now() / 1000;
