@@ -34,9 +34,18 @@ _ENV = {
 # An agent of our own, because the settings of an existing one outrank OPENCODE_PERMISSION.
 _READER = "delivery-read-only"
 _READING = {"*": "deny", **dict.fromkeys(("read", "grep", "glob", "list", "external_directory"), "allow")}
+# Two that make the database at once collide, so the first makes it and the others wait, for a minute at most.
 # A conversation works in the directory where it began, until it is imported in another.
 _PREPARE = f"""\
-mkdir -p "${{XDG_DATA_HOME:-$HOME/.local/share}}/opencode/delivery"
+ours="${{XDG_DATA_HOME:-$HOME/.local/share}}/opencode/delivery"
+mkdir -p "$ours"
+if [ ! -e "$ours/opencode.db" ] && mkdir "$ours/making" 2>/dev/null; then
+  "$0" db 'SELECT 1' >/dev/null 2>&1 </dev/null
+else
+  waited=0
+  while [ -d "$ours/making" ] && [ $((waited += 1)) -le 60 ]; do sleep 1; done
+fi
+rmdir "$ours/making" 2>/dev/null || true
 if [ -n "$1" ]; then
   "$0" export "$1" >"$2" && "$0" import "$2" >&2 || {GIVE_UP}
   rm -f "$2"

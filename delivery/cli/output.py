@@ -33,6 +33,8 @@ def pairs(values: Mapping[str, object]) -> None:
 
 def situation(task: Mapping[str, Any]) -> str:
     """What the task waits on, or why it stopped and what to type."""
+    if task["status"] == "abandoned" and task.get("parent"):
+        return str(task["last_error_reason"] or "")
     if task["status"] == "abandoned":
         reason, retry = task["last_error_reason"] or "", f"delivery retry {task['id']}"
         return reason if retry in reason else f"{reason} `{retry}` goes on with it.".strip()

@@ -47,6 +47,8 @@ class Decision:
     def queue(self, work: Work | None, message: str) -> None:
         self.move(Trigger.QUEUE, message)
         self.set(due=work)
+        if self.task.needs_person and not self.task.hold:
+            self.wait("")
 
     def fail(self, trigger: Trigger, failure: Failure, work: Work) -> None:
         """Hold the failure against the current attempt, and line up the work that answers it."""

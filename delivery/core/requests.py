@@ -56,7 +56,8 @@ def retry(task: Task, driver: str, model: str | None, message: str = "") -> Deci
     if task.status == State.MERGED:
         _require_active(task)
     if task.parent:
-        raise DeliveryError(f"{task.id} only works for {task.parent}.", "Retry that.")
+        fix = f"Use `delivery retry {task.parent}` if that has stopped, and `delivery redirect` on it if not."
+        raise DeliveryError(f"{task.id} only works for {task.parent}.", fix)
     if task.running or (task.racing and task.status not in FINISHED):
         raise DeliveryError(f"Task {task.id} is running.", f"Steer it with `delivery redirect {task.id}`.")
     decision = Decision(task)

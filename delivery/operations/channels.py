@@ -193,6 +193,7 @@ def archive(caller: Caller, channel: str) -> Overview:
     """Close it, keeping everything to read. No agent is ended."""
     caller.require_operator("archive a channel")
     with seated(caller, channel, reading=True) as seat:
+        _require_no_team(seat)
         archives.archive(seat)
         return overview(seat)
 
@@ -208,6 +209,7 @@ def delete(caller: Caller, channel: str, *, confirm: str) -> None:
     """Erase its members, mail and board; the project's records stay. `confirm` is its name, typed again."""
     caller.require_operator("delete a channel")
     with seated(caller, channel, reading=True) as seat:
+        _require_no_team(seat)
         if confirm.lower() != (name := seat.channel.name).lower():
             fix = f"Add `--confirm {name}`, or keep it with `delivery channel archive {name}`."
             raise DeliveryError(f"Deleting {name} erases its mail and its board for good.", fix)
@@ -223,6 +225,14 @@ def _prepare(caller: Caller) -> dict[str, object]:
     settings = settings_sources.load(where, os.environ)
     setup.prepare(where)
     return {"peer_mail": settings.peer_mail, "max_members": min(settings.max_members, 64)}
+
+
+def _require_no_team(seat: Seat) -> None:
+    if seat.team_at_work:
+        name = seat.channel.name
+        raise DeliveryError(
+            f"The task {name} still needs its channel.", f"Merge it, or `delivery kill {name}`."
+        )
 
 
 def _require_member(seat: Seat) -> None:

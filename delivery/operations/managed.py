@@ -27,6 +27,7 @@ from delivery.toolbox.workplace import Workplace
 from delivery.workspace.worktree import Worktree
 
 Specialist = Annotated[str, "The specialist's role."]
+_MOST_AUTHORS = 3
 
 # Work is given out by `delegate` alone, which keeps each worktree to one item at a time.
 _NOT_GIVEN = (board.board_add, board.board_assign, channels.channel_leave)
@@ -97,6 +98,9 @@ class _Desk:
         with self._team() as team:
             with seats.at_table(team, _name(team)) as seat:
                 items.require_move(found := items.find(seat, item), Move.ASSIGN)
+            if len(found.authors) >= _MOST_AUTHORS:
+                cause = f"{len(found.authors)} specialists have tried item {item}."
+                raise DeliveryError(cause, "End your turn, and say what stands in the way.")
             board.board_assign(
                 caller, item, self._free_member(team, role, (), found.title), None, allow_overlap
             )
@@ -130,7 +134,7 @@ class _Desk:
         findings: Annotated[str, "What you checked, and what must change."],
     ) -> Card:
         """Judge a submitted item that you did not work on. Approved code is merged into the team's work."""
-        commit, context = seats.pinned(board.board_show(caller, item)), self.context()
+        commit, context = items.pinned(board.board_show(caller, item)), self.context()
         if commit and commit not in turns.shown(context):
             fix = "End your turn; its reviewer is given one with the code."
             raise DeliveryError(f"Your folder does not hold the work of item {item}.", fix)

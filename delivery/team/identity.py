@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError, UsageError
+from delivery.core.states import FINISHED
 from delivery.evidence.masking import MASK, mask, secret_values
 from delivery.evidence.terminal import plain
+from delivery.store.team import queries
 from delivery.store.team.rows import Channel, Member
 from delivery.store.team.session import Store, transaction
 from delivery.team import limits
@@ -70,6 +72,13 @@ class Seat:
     @property
     def directs(self) -> bool:
         return self.is_operator or self.me.lead
+
+    @property
+    def team_at_work(self) -> bool:
+        """Whether this is the channel of a managed team whose task has not ended."""
+        led = any(member.lead and member.mode == "managed" for member in self.members())
+        progress = led and queries.task_progress(self.store, self.channel.name)
+        return bool(progress and progress[0] not in FINISHED)
 
     def members(self) -> list[Member]:
         """Those present, without the operator."""

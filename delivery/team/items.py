@@ -12,6 +12,8 @@ from delivery.team import post
 from delivery.team.identity import OPERATOR, Caller, Seat, seat_in
 from delivery.team.moves import MOVES, Move, Status
 
+_PIN = "commit "
+
 
 @contextmanager
 def seated_at(caller: Caller, number: int, *, reading: bool = False) -> Iterator[Seat]:
@@ -135,3 +137,12 @@ def brief(item: Item) -> str:
     criteria = "\n".join(f"{number}. {text}" for number, text in enumerate(item.criteria, 1))
     files = f"Files: {', '.join(item.files)}" if item.files else ""
     return "\n\n".join(filter(None, (item.description, f"It is done when:\n{criteria}", files)))
+
+
+def pin(commit: str) -> str:
+    """The first artifact of a managed writer's item: the commit that a review of it is about."""
+    return _PIN + commit
+
+
+def pinned(item: Item) -> str | None:
+    return next((each.removeprefix(_PIN) for each in item.artifacts[:1] if each.startswith(_PIN)), None)

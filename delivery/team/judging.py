@@ -103,6 +103,9 @@ def halt(seat: Seat, item: Item, move: Move, reason: str) -> None:
     mine = seat.me.id == (item.creator_id if move == Move.CANCEL else item.owner_id)
     if not (mine or seat.directs):
         raise DeliveryError(f"You may not {move} item {item.id}.", "Ask a lead or the operator.")
+    if item.approved_by and items.pinned(item) and seat.team_at_work:
+        fix = "To be rid of it, have another item take it out."
+        raise DeliveryError(f"Item {item.id} is approved, and its code is part of the team's work.", fix)
     if move != Move.CANCEL:
         _require_not_following(item)
     item.blocker = seat.caller.clean(reason, "reason", _LONGEST_EVIDENCE)

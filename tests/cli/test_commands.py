@@ -37,7 +37,7 @@ def assert_nothing_left(user):
         (["--base", "nowhere", "Do it"], 1, "no branch nowhere"),
         (["--base", "main~0", "Do it"], 1, "not the name of a base"),
         (["--model", "--evil", "Do it"], 1, "not the name of a model"),
-        (["--after", "nobody", "Do it"], 1, "no task"),
+        (["--after", "nobody", "Do it"], 1, "no such task"),
         (["--issue", "1"], 1, "hosted forge"),
     ],
 )

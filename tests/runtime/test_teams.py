@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.user import eventually
+
 pytestmark = pytest.mark.slow
 
 TOOLS = r"""
@@ -132,3 +134,51 @@ def test_work_that_nobody_approved_is_never_published(user, team):
     user.until("ready_to_merge", task["id"], seconds=90)
     assert user.files(task["branch"]) == ["README.md", "api.txt", "link.txt"]
     assert "+linked" in user.prompts(task["id"])[-1]
+
+
+def test_only_approved_work_is_published_whatever_becomes_of_the_rest(user, team):
+    team(
+        """case $LAUNCH in
+        1) delegate backend-agent API;;
+        2) delegate backend-agent Extra;;
+        3) tool reassign '{"item": 2, "role": "frontend-agent"}';;
+        esac; echo Done""",
+        backend="""if [ "$LAUNCH" = 1 ]; then echo 1 > api.txt; submit
+        else echo half > half.txt; tool board_fail '{"item": 2, "reason": "Too hard."}'; fi""",
+        frontend="""$(grep -o 'git diff [0-9a-f.]*' "$PROMPT") > "$NOTES/left"; echo 1 > page.txt
+        echo 'QUESTION: Which colour?'""",
+        review="judge true",
+    )
+    assert "frontend-agent asks: Which colour?" in user.refused(
+        "spawn", "Build", "--team", "--task-id", "t", "--wait"
+    )
+    assert "+half" in (user.notes / "left").read_text()
+    assert "still needs its channel" in user.refused("channel", "archive", "t")
+    assert "still needs its channel" in user.refused("channel", "delete", "t", "--confirm", "t")
+    assert "part of the team's work" in user.refused("board", "cancel", "1", "Not wanted.")
+
+    user.run("kill", "t")
+    user.run("board", "cancel", "2", "Not wanted.")
+    user.run("channel", "archive", "t")
+    user.run("retry", "t")
+    user.until("ready_to_merge", seconds=60)
+    assert user.files("swarm/t") == ["README.md", "api.txt"]
+    assert [len(user.prompts(f"t.{name}-agent")) for name in ("backend", "frontend", "review")] == [2, 1, 1]
+
+
+def test_work_outside_any_item_is_not_dropped_in_silence(user, team):
+    team(
+        """[ "$LAUNCH" = 1 ] && delegate backend-agent API && delegate frontend-agent Page; echo Done""",
+        backend="""if [ "$LAUNCH" = 1 ]; then echo 1 > api.txt; submit; else echo 1 > more.txt; fi""",
+        frontend="""echo 'QUESTION: Which colour?'""",
+        review="judge true",
+    )
+    user.refused("spawn", "Build", "--team", "--task-id", "t", "--wait")
+    user.run("board", "accept", "1")
+    user.run("redirect", "t.backend-agent", "--message", "Add more.")
+    user.run("board", "cancel", "2", "Not wanted.")
+    eventually(lambda: user.run("monitor") and "belong to no item" in user.task()["waiting_on"])
+    user.run("kill", "t.backend-agent")
+    user.run("monitor")
+    user.until("ready_to_merge", seconds=60)
+    assert user.files("swarm/t") == ["README.md", "api.txt"]

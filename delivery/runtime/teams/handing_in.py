@@ -35,13 +35,15 @@ def collect(context: Context, member: Context, *, unasked: bool) -> bool:
     with seats.at_table(context, task.seat.name) as seat:
         own = seat.store.all(Item, channel_id=seat.channel.id, owner_id=seat.me.id)
     started = [item for status in (Status.REVIEW, Status.RUNNING) for item in own if item.status == status]
-    if not started or task.seat.asks or task.work_commit != task.judged_commit:
+    # What it did for an item that is held up must not go to review as part of an earlier one.
+    held_up = any(item.status in (Status.BLOCKED, Status.FAILED) for item in own) and task.seat.writes
+    if not started or held_up or task.seat.asks or task.work_commit != task.judged_commit:
         return False
     item, commit = started[-1], task.work_commit if task.seat.writes else None
     said = json.loads(file.read_bytes()) if file.exists() else {}
     said = said if said.get("item") == item.id else {}
     due = (
-        _differs(context, seats.pinned(item), commit)
+        _differs(context, items.pinned(item), commit)
         if item.status == Status.REVIEW
         else bool(said or unasked)
     )
@@ -57,7 +59,7 @@ def merge_approved(context: Context, members: Mapping[str, Context]) -> list[str
         board = seat.store.all(Item, channel_id=seat.channel.id)
     stuck = []
     for item in board:
-        commit, owner, work = seats.pinned(item), members.get(item.owner), context.task.work_commit or ""
+        commit, owner, work = items.pinned(item), members.get(item.owner), context.task.work_commit or ""
         if not (commit and item.approved_by and owner and owner.task.seat and owner.task.seat.writes):
             continue
         if item.status not in (Status.REVIEW, Status.VERIFIED) or history.contains(context.git, work, commit):
@@ -73,6 +75,11 @@ def merge_approved(context: Context, members: Mapping[str, Context]) -> list[str
         else:
             stuck.append(f"item {item.id} conflicts with the team's work, and its commit is {commit[:8]}")
     return stuck
+
+
+def has_more(context: Context, member: Context) -> bool:
+    """Whether a writer holds changes that the team's work lacks."""
+    return not member.task.reads_only and _differs(context, context.task.work_commit, member.task.work_commit)
 
 
 def _take_in(context: Context, merged: str, what: str) -> None:
@@ -104,7 +111,7 @@ def _submit(
             item,
             str(said.get("summary") or words or "It gave no summary."),
             evidence if len(evidence) == len(item.criteria) else (),
-            [seats.pin(commit)] if commit else [],
+            [items.pin(commit)] if commit else [],
             None if item.reviewer_id else reviewer,
         )
 

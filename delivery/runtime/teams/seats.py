@@ -16,8 +16,6 @@ from delivery.team.identity import Caller, Seat, seat_in
 from delivery.team.membership import Profile
 from delivery.team.moves import FINISHED
 
-_PIN = "commit "
-
 
 def configuration(context: Context) -> TeamConfig:
     return config.load(context.project.root, context.env)
@@ -49,7 +47,15 @@ def open_channel(context: Context) -> None:
         }
         options["max_members"] = max(len(template.roles) + 2, min(settings.max_members, 64))
     with transaction(context.project.database) as store:
-        if not store.one(Channel, name=context.id):
+        if channel := store.one(Channel, name=context.id):
+            channel.archived_at = None  # a team that was stopped goes on
+            store.save(channel)
+        elif context.task.children:
+            cause = f"The channel of {context.id} was deleted, with its board, so the team can't go on."
+            raise DeliveryError(
+                cause, f"Spawn it anew. `delivery diff {context.task.children[0]}` shows work."
+            )
+        else:
             # An approved item is merged at once, so what depends on it need not wait for the operator.
             membership.create(
                 store, context.id, context.row.title or "", options | {"start_on_approval": True}
@@ -81,15 +87,6 @@ def report_all(context: Context, activity: str) -> None:
             if member.mode == "managed":
                 member.activity = activity
                 seat.store.save(member)
-
-
-def pin(commit: str) -> str:
-    """The first artifact of a managed writer's item: the commit that a review of it is about."""
-    return _PIN + commit
-
-
-def pinned(item: Item) -> str | None:
-    return next((each.removeprefix(_PIN) for each in item.artifacts[:1] if each.startswith(_PIN)), None)
 
 
 def is_done_with(context: Context) -> bool:

@@ -15,7 +15,7 @@ from delivery.runtime.context import Context
 from delivery.runtime.teams import handing_in, hiring, seats
 from delivery.store.team.rows import Channel, Copy, Item, Member, Message
 from delivery.store.team.session import transaction
-from delivery.team import flow, membership, post, sending
+from delivery.team import flow, items, membership, post, sending
 from delivery.team.identity import SYSTEM, Seat
 from delivery.team.moves import Status
 
@@ -26,8 +26,9 @@ def tend(context: Context) -> Standing:
     task = context.task
     assert task.seat
     with transaction(context.project.database) as store:
-        if not store.one(Channel, name=context.id):  # the master's first turn makes it
-            return Standing(news=True)
+        channel = store.one(Channel, name=context.id)
+    if channel is None or channel.archived_at:  # the master's turn opens it
+        return Standing(news=True)
     if task.work_commit is None:
         ledger.apply(context, lambda task: _set(task, work_commit=context.row.base_commit))
     for name, member in hiring.crew_of(context).items():
@@ -39,6 +40,7 @@ def tend(context: Context) -> Standing:
 
     members = hiring.crew_of(context)
     costs = [each.task.cost_usd for each in members.values() if each.task.cost_usd is not None]
+    stuck += [] if busy else _loose_ends(context, members)
     with seats.at_table(context, task.seat.name) as seat:
         seats.report(seat, task.seat.name, _activity(task), task)
         # Each approval is not worth a turn of the master's: it hears of them all at the end.
@@ -64,10 +66,13 @@ def _look_after(context: Context, name: str, member: Context) -> None:
         known = seat.store.one(Member, channel_id=seat.channel.id, role=name)
         if known is None:  # we were killed while hiring it
             seats.admit(seat, task)
+        elif known.state == "active" and not task.reads_only and (lost := _taken_from(seat, known)):
+            why = f"It worked on item {lost.id}, and that work must not ride along with another."
+            membership.remove(seat, known, "left", why)
     gone = known is not None and known.state != "active"
     if task.status not in FINISHED:
         if gone:
-            _steer(member, lambda task: requests.kill(task, "It was removed from the channel."))
+            _steer(member, lambda task: requests.kill(task, "It is no longer in the team."))
         elif task.is_idle:
             _pass_on_question(context, name, task)
             handing_in.collect(context, member, unasked=False)
@@ -82,6 +87,12 @@ def _look_after(context: Context, name: str, member: Context) -> None:
         with seats.at_table(context) as seat:
             why = task.failure.reason[:900] if task.failure else ""
             membership.remove(seat, seat.member(name), "left", why)
+
+
+def _taken_from(seat: Seat, member: Member) -> Item | None:
+    """An item that the member began, and that was then cancelled or given to another."""
+    begun = (item for item in seat.store.all(Item, channel_id=seat.channel.id) if member.id in item.authors)
+    return next((it for it in begun if it.status == Status.CANCELLED or it.owner_id != member.id), None)
 
 
 def _pass_on_question(context: Context, name: str, task: Task) -> None:
@@ -137,7 +148,7 @@ def _prod(context: Context) -> bool:
         return True
     with seats.at_table(context) as seat:
         for item in seat.store.all(Item, channel_id=seat.channel.id, status=Status.REVIEW, approved_by=""):
-            reminder = f"Item {item.id} ({seats.pinned(item)}) still waits for your board_review."
+            reminder = f"Item {item.id} ({items.pinned(item)}) still waits for your board_review."
             if item.reviewer in members and not seat.store.one(Message, item=item.id, text=reminder):
                 post.tell(seat.store, [seat.member(item.reviewer)], reminder, item.id)
                 prodded.append(True)
@@ -158,6 +169,25 @@ def _unfinished(seat: Seat, members: Members) -> list[str]:
         if item.status not in (Status.VERIFIED, Status.CANCELLED)
         and not (item.status == Status.REVIEW and (item.approved_by or item.owner in readers))
     ]
+
+
+def _loose_ends(context: Context, members: Members) -> list[str]:
+    """What the board does not show: a question that nobody answered, and work that no item covers."""
+    with seats.at_table(context) as seat:
+        board = seat.store.all(Item, channel_id=seat.channel.id)
+    at_work = {item.owner for item in board if not item.approved_by and item.status != Status.CANCELLED}
+    ends = []
+    for name, member in members.items():
+        if member.task.status in FINISHED or not member.task.seat:
+            continue
+        if name in at_work and member.task.seat.asks:
+            ends.append(f"{name} asks: {member.task.seat.asks[:300]}")
+        elif name not in at_work and handing_in.has_more(context, member):
+            ends.append(
+                f"{name} has changes that belong to no item. The master can give it one, "
+                f"or `delivery kill {member.id}` leaves them out"
+            )
+    return ends
 
 
 def _activity(task: Task) -> str:

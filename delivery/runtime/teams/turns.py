@@ -5,7 +5,7 @@ import json
 from delivery.evidence import prompts
 from delivery.runtime.context import Context
 from delivery.runtime.teams import hiring, seats
-from delivery.store.team.rows import Item
+from delivery.store.team.rows import Item, Member
 from delivery.team import flow, handover, items
 from delivery.team.identity import Seat
 from delivery.team.moves import Status
@@ -24,7 +24,7 @@ def sources(context: Context, own: str) -> tuple[str, dict[str, str | None]]:
     if task.seat.writes:
         return own, {"the team's work": team}
     with seats.at_table(context, task.seat.name) as seat:
-        commits = {f"item {item.id}": seats.pinned(item) for item in _to_review(seat)}
+        commits = {f"item {item.id}": items.pinned(item) for item in _to_review(seat)}
     write_private(context.folder / "shown.json", json.dumps([*commits.values()]))
     return team, commits
 
@@ -47,7 +47,8 @@ def prompt(context: Context) -> str:
         board = seat.store.all(Item, channel_id=seat.channel.id)
         lines = [f"{i.id} [{i.status}] {i.title} ({i.owner or 'no owner'}): {_state(seat, i)}" for i in board]
         own = [item for item in board if item.owner_id == seat.me.id and item.status == Status.RUNNING]
-        reviews = [item for item in _to_review(seat) if seats.pinned(item) in shown(context)]
+        reviews = [item for item in _to_review(seat) if items.pinned(item) in shown(context)]
+        before = {seat.store.get(Member, n).role for item in own for n in item.authors if n != seat.me.id}
         names = ", ".join(member.role for member in seat.members())
     job = context.row.prompt_text or ""
     if task.lead:
@@ -58,6 +59,7 @@ def prompt(context: Context) -> str:
         parts = [prompts.fill("member", role=task.seat.prompt, name=task.seat.name, members=names)]
         parts.append(prompts.fenced("The whole team's job, as background", job))
     parts += [f"## Your work: item {item.id}, {item.title}\n\n{items.brief(item)}" for item in own]
+    parts += _left_by(context, before) if before else []
     parts += [_for_review(context, item) for item in reviews]
     parts += [prompts.fenced("The board", "\n".join(lines))] if lines else []
     return "\n\n".join(filter(None, [*parts, mail]))
@@ -74,13 +76,23 @@ def _team_work(context: Context) -> str:
     return team.task.work_commit or team.row.base_commit or ""
 
 
+def _left_by(context: Context, names: set[str]) -> list[str]:
+    """Nobody reviewed it, so it is offered and not merged in."""
+    team, crew = _team_work(context), hiring.crew_of(context.runtime.task(context.task.parent or context.id))
+    return [
+        f"{name} began this work. `git diff {team[:12]}...{commit[:12]}` shows what it left; take what is good."
+        for name in sorted(names & crew.keys())
+        if (commit := crew[name].task.work_commit) and not history.contains(context.git, team, commit)
+    ]
+
+
 def _to_review(seat: Seat) -> list[Item]:
     waiting = seat.store.all(Item, channel_id=seat.channel.id, status=Status.REVIEW, reviewer_id=seat.me.id)
     return [item for item in waiting if not item.approved_by]
 
 
 def _for_review(context: Context, item: Item) -> str:
-    git, commit = context.git, seats.pinned(item) or ""
+    git, commit = context.git, items.pinned(item) or ""
     patch = history.patch(git, history.fork_point(git, commit, _team_work(context)), commit)
     patch = context.masked(patch).encode(errors="replace").decode()
     cut = "\n[The rest is cut; read the files.]" if len(patch) > _LONGEST_PATCH else ""
