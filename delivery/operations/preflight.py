@@ -17,6 +17,7 @@ from delivery.operations.orders import NewTask
 from delivery.operations.suggestions import no_check_advice
 from delivery.runtime import origins, places
 from delivery.runtime.project import Project
+from delivery.runtime.rules import rules_from
 from delivery.runtime.settings import Settings
 from delivery.workspace import tmux, user_checkout
 from delivery.workspace.git import Git, require_version
@@ -85,7 +86,7 @@ class Preflight:
             cleared.entrants[name] = choice
         if asked.team:
             choices = self._staff(cleared)
-        cleared.notes += self._unmetered(choices, cleared.lead)
+        cleared.notes += self._unmetered(choices, cleared.lead) + self._absent_reviewers()
         if pull:
             cleared.work_commit = self._origin.branches.tip(pull.branch)
         elif asked.from_here:
@@ -134,6 +135,15 @@ class Preflight:
             f"{name} reports no cost, so max_cost_usd does not limit it."
             for name in dict.fromkeys(choice.driver for choice in choices)
             if not registry.load(name, self._settings.driver(name).command).reports_cost
+        ]
+
+    def _absent_reviewers(self) -> list[str]:
+        rules = rules_from(self._settings, self._where.root, self._env, hosted=bool(self.forge))
+        return [
+            f"{name} is in required_reviews and can't run here, so the task will wait for a review in that name."
+            for name in rules.required_reviews
+            if registry.canonical(name) in registry.BUILT_IN
+            and name not in (*rules.reviewers, *rules.trusted_bots)
         ]
 
     def _choose(self, name: str, prompt: str) -> Choice:

@@ -104,6 +104,8 @@ def test_a_budget_that_one_request_exhausts_ends_the_task_but_a_finished_turn_is
     assert user.until("ready_to_merge")["cost_usd"] == pytest.approx(3 * each)
 
 
-def test_spawn_says_when_max_cost_usd_cannot_hold(user):
-    user.configure(max_cost_usd=1)
-    assert "scripted reports no cost" in user.run("spawn", "Count.").stderr
+def test_spawn_says_when_a_setting_cannot_hold(user):
+    user.configure(max_cost_usd=1, required_reviews="gemini,release-manager", driver_gemini_cli_enabled=False)
+    notes = user.run("spawn", "Count.").stderr
+    assert "scripted reports no cost" in notes
+    assert ["gemini is in required_reviews" in notes, "release-manager" in notes] == [True, False]
