@@ -14,7 +14,7 @@ from delivery.operations import console_state
 # Each is one read or one transaction, and runs in a thread of the server.
 BRIEF = {
     *("console_state.add_project", "console_state.forget_project", "choices.agents", "stats.stats"),
-    *("overview.finished", "log_pages.earlier", "patches.files"),
+    *("overview.finished", "log_pages.earlier", "patches.files", "undoing.restore_points"),
     *("conversations.answer", "conversations.stop", "conversations.rename", "conversations.delete"),
     *("channels.create", "channels.archive", "channels.resume", "channels.channel_kick"),
     *("mail.mail_send", "mail.mail_receive", "mail.retry"),

@@ -23,7 +23,8 @@ def suggest(prompt: str, salt: str) -> str:
 
 def title(prompt: str) -> str:
     line = " ".join(prompt.strip()[:1000].partition("\n")[0].lstrip("#").split())
-    return line if len(line) <= 72 else line[:69].rsplit(" ", 1)[0] + "..."
+    space = line.rfind(" ", 48, 69)
+    return line if len(line) <= 72 else line[: space if space > 0 else 69] + "..."
 
 
 def entrant(task_id: str, driver: str, number: int) -> str:

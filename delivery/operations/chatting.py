@@ -78,14 +78,14 @@ def send(
         raise
 
 
-def make_task(repo: Path, name: str, addition: str | None = None) -> str:
+def make_task(repo: Path, name: str, addition: str | None = None, from_here: bool = False) -> object:
     """Spawn a task that carries out what the conversation arrived at, with the same agent."""
     from delivery.operations import orders, spawning
 
     prompt, _ = conversations.as_task(name, addition or None, limited=False)
     last = conversations.summary(name, limited=False)
-    [spawned] = spawning.spawn(repo, [orders.NewTask(prompt, driver=last.driver, model=last.model)])
-    return str(spawned.task["id"])
+    asked = orders.NewTask(prompt, driver=last.driver, model=last.model, from_here=from_here)
+    return spawning.spawn(repo, [asked])[0]
 
 
 def _save(conversation: Conversation, files: Sequence[Attachment]) -> Path:

@@ -18,15 +18,17 @@ from delivery.store.reader import Record
 _ROUNDS = 10  # other merges may move the base while ours is being checked
 
 
-def merge(repo: Path | None, task_id: str, tell: Callable[[str], None] = lambda _: None) -> Record:
-    """Merge the commit that passed the gates, and no other."""
+def merge(
+    repo: Path | None, task_id: str, tell: Callable[[str], None] = lambda _: None, commit: str | None = None
+) -> Record:
+    """Merge the commit that passed the gates, and no other. `commit` is the one that the person saw."""
     context = context_of(repo, task_id)
     require_going(context.project)
     if context.task.status == State.READY and (edited := by_hand.edited(context)):
         tell(
             f"Edits in {edited.path} are not part of this merge. They stay there, and on a ref after cleanup."
         )
-    commit, attempt = context.task.head, context.task.attempt_count
+    commit, attempt = commit or context.task.head, context.task.attempt_count
     for _ in range(_ROUNDS):
         with steering(context):
             _ask(context, commit, attempt)

@@ -85,4 +85,8 @@ def _choose(points: Sequence[Point], number: str | None, *, redo: bool, where: P
         fitting, cause = [p for p in points if p.number in runs - undone], "There is nothing to undo"
     if not fitting:
         raise DeliveryError(f"{cause} in {where}.", "`delivery undo --list` shows the restore points.")
+    if fitting[-1].number in undone:
+        raise DeliveryError(
+            f"Restore point {number} is undone already.", "`delivery undo --redo` reverses that."
+        )
     return fitting[-1]

@@ -9,7 +9,7 @@ from delivery.store.reader import Record
 
 def merge(repo: Path, task_id: str, commit: str) -> Record:
     _require_head(repo, task_id, commit)
-    return merging.merge(repo, task_id)
+    return merging.merge(repo, task_id, commit=commit)
 
 
 def accept(repo: Path, task_id: str, commit: str) -> Record:

@@ -110,6 +110,7 @@ def test_a_real_agent_streams_shows_its_tools_and_outlasts_a_restart(
     press(messages, "Undo")
     confirm(page, "Undo")
     assert not (user.repo / "note.txt").exists()
+    expect(messages).to_contain_text("Undone")
 
 
 @pytest.fixture
@@ -144,6 +145,7 @@ def test_permission_is_given_in_place_and_a_chat_becomes_a_task(user, asking_age
     confirm(page, "Rename")
     user.run("stop")  # so that the task is only recorded
     press(page, "Make it a task")
+    confirm(page, "Start task")
     expect(page.get_by_role("heading", level=1)).to_have_text("touch denied")
     assert "<user>\ntouch allowed\n</user>" in user.json("status")[0]["prompt_text"]
 

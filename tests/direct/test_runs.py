@@ -131,6 +131,7 @@ def test_undo_takes_back_the_run_and_nothing_else(user):
         "mine.txt": b"mine\n",
     }
     assert (user.repo / ".env").stat().st_mode & 0o777 == 0o600
+    assert "undone already" in user.refused("undo", user.json("undo", "--list")[-1]["id"])
     user.run("undo", "--redo")
     assert everything(user.repo) == edited
 

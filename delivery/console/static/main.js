@@ -1,10 +1,10 @@
 // The frame around the views. Every module is loaded now, so none is ever taken from a later owner of the port.
 import { Chat } from "./chat/chat.js";
-import { forgetCredential } from "./lib/api.js";
+import { SILENT, forgetCredential } from "./lib/api.js";
 import { connection, reconnect, useFeed } from "./lib/feeds.js";
 import { follow, link, linkIn, route } from "./lib/route.js";
 import { html, render, useEffect, useErrorBoundary, useLayoutEffect } from "./lib/ui.js";
-import { Button, Empty, Icon, Problem, Prose, Toasts } from "./parts/basics.js";
+import { Button, Empty, Icon, Problem, Prose, Toasts, dropToast } from "./parts/basics.js";
 import { Dialogs, dismiss } from "./parts/dialog.js";
 import { HaltBanner, StopButton } from "./parts/halt.js";
 import { showKeys } from "./parts/keys.js";
@@ -47,7 +47,8 @@ function App() {
   useEffect(() => {
     if (projects?.length && !current) location.replace(linkIn(projects[0].id, "tasks"));
   }, [projects, project]);
-  useLayoutEffect(dismiss, [project]); // a form must not act on another project than it was opened in
+  useEffect(() => void (state === "live" && dropToast(SILENT)), [state]);
+  useLayoutEffect(dismiss, [project, view, name]); // a form belongs to the page that it was opened on
 
   if (state === "locked") {
     return html`<main class="alone"><h1 class="unseen">delivery</h1><${Empty} icon="hand" title="This page has no valid token"

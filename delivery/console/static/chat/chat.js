@@ -6,6 +6,7 @@ import { go, link } from "../lib/route.js";
 import { html, useEffect, useFollowing, useState } from "../lib/ui.js";
 import { Button, Empty, Icon, Problem } from "../parts/basics.js";
 import { ask } from "../parts/dialog.js";
+import { FROM_HERE, showSpawned } from "../tasks/actions.js";
 import { Message } from "./message.js";
 import { Panel } from "./panel.js";
 import { foldChat } from "./record.js";
@@ -49,7 +50,7 @@ function Conversation({ name }) {
         <h1 class="grow clip">${chat?.summary.title ?? name ?? "New chat"}</h1>
         ${chat && html`
           <${Button} icon="git-pull-request" aria-label="Make it a task" disabled=${running || !chat.turns.some((turn) => turn.ended?.status === "done")}
-            onClick=${async () => go("tasks", await call("chatting.make_task", { name }))}><span class="wide">Make it a task</span><//>
+            onClick=${() => makeTask(name, chat.turns)}><span class="wide">Make it a task</span><//>
           <${Button} icon="pencil" kind="quiet" label="Rename" onClick=${() => rename(chat.summary)} />
           <${Button} icon="trash-2" kind="quiet" label="Delete" disabled=${running} onClick=${() => remove(chat.summary)} />
           <${Button} icon="panel-right" kind="quiet" label="Show the agent's work" aria-pressed=${panel.open} onClick=${() => setPanel({ open: !panel.open })} />`}
@@ -83,4 +84,16 @@ const remove = ({ name, title }) =>
     confirm: "Delete",
     danger: true,
     run: () => call("conversations.delete", { name }).then(() => go("chat")),
+  });
+
+const makeTask = (name, turns) =>
+  ask({
+    title: "Make it a task",
+    text: "The conversation becomes the task's prompt.",
+    fields: [
+      { name: "addition", label: "Anything to add?", type: "text", hint: "Optional" },
+      { ...FROM_HERE, value: turns.some((turn) => turn.ended?.files?.length) },
+    ],
+    confirm: "Start task",
+    run: async (values) => showSpawned(await call("chatting.make_task", { name, ...values })),
   });

@@ -1,5 +1,5 @@
 // One exchange: the user's message, and all that the agent said and did in answer.
-import { call } from "../lib/api.js";
+import { call, useCall } from "../lib/api.js";
 import { count, duration } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { html, useMemo } from "../lib/ui.js";
@@ -78,16 +78,22 @@ function Permission({ request, live, name }) {
 }
 
 function Files({ ended: { files, restore_point: point }, workdir }) {
+  const points = useCall("undoing.restore_points", point ? { workdir } : null);
+  const undone = points.data?.find((each) => each.id === point)?.undone;
   const undo = () =>
     ask({
       title: "Undo this turn",
-      text: `The ${count(files.length, "file")} that it changed go back to how they were. \`delivery undo --redo\` brings the changes back.`,
+      text: `This takes back its changes to ${count(files.length, "file")}. \`delivery undo --redo\` brings them back.`,
       confirm: "Undo",
-      run: async () => toast(`Restored ${count((await call("undoing.undo", { workdir, point })).files.length, "file")}.`),
+      async run() {
+        toast(`Restored ${count((await call("undoing.undo", { workdir, point })).files.length, "file")}.`);
+        points.reload();
+      },
     });
   return html`
     <section class="card padded" aria-label="Files changed">
-      <div class="row"><${Icon} name="file-diff" tone="soft" /><b class="grow">${count(files.length, "file")} changed</b>${point && html`<${Button} onClick=${undo}>Undo<//>`}</div>
+      <div class="row"><${Icon} name="file-diff" tone="soft" /><b class="grow">${count(files.length, "file")} changed</b>
+        ${undone ? html`<span class="soft">Undone</span>` : point && html`<${Button} onClick=${undo}>Undo<//>`}</div>
       <ul>${files.slice(0, 50).map((file) => html`<li class="row"><code class="clip">${file.path}</code><span class="soft">${file.change}</span></li>`)}</ul>
       ${files.length > 50 && html`<p class="soft">and ${files.length - 50} more</p>`}
     </section>`;

@@ -4,6 +4,7 @@ import { route } from "./route.js";
 import { useEffect, useState } from "./ui.js";
 
 export class Locked extends Error {}
+export const SILENT = "The console does not answer. Start `delivery console` again.";
 let credential;
 
 export const forgetCredential = () => void (credential = null);
@@ -19,7 +20,7 @@ export async function post(name, body, signal, again = true) {
       signal,
     });
   } catch {
-    throw new Error("The console does not answer. Start `delivery console` again.");
+    throw new Error(SILENT);
   }
   if (reply?.ok) return reply;
   if (reply && reply.status !== 401) throw new Error((await reply.json()).error);

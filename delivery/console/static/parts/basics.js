@@ -77,8 +77,10 @@ const toasts = shared([]);
 export function toast(text, tone = "") {
   const made = { text, tone, close: () => toasts.set(toasts.get().filter((each) => each !== made)) };
   toasts.set([...toasts.get().slice(-3), made]);
-  if (!tone) setTimeout(made.close, 6000);
+  if (tone !== "bad") setTimeout(made.close, tone ? 20000 : 6000);
 }
+
+export const dropToast = (text) => toasts.set(toasts.get().filter((each) => each.text !== text));
 
 export const Toasts = () => html`
   <div class="toasts" role="status">

@@ -40,6 +40,7 @@ function Form({ form }) {
 
   function change(field, value) {
     setValues((last) => ({ ...last, [field.name]: value }));
+    if (error) setProgress({});
     if (form.keep && field.type === "text") drafts.set(form.keep, { ...drafts.get(form.keep), [field.name]: value });
   }
   async function submit(event) {

@@ -20,6 +20,13 @@ const given = (values) => Object.fromEntries(Object.entries(values).filter(([, v
 const on = (task) => ({ task_id: task.id });
 const at = (task) => ({ task_id: task.id, commit: task.head_commit });
 
+export const FROM_HERE = { name: "from_here", type: "check", value: false, label: "Start from my checkout, with its uncommitted edits" };
+
+export function showSpawned({ notes, task }) {
+  for (const note of notes) toast(note, "warn");
+  go("tasks", task.id);
+}
+
 /** `team` is the name of a template, or empty for the usual team. */
 export async function spawn({ team }) {
   const [agents, templates] = await Promise.all([call("choices.agents"), call("templates.listed").catch(() => [])]);
@@ -32,14 +39,13 @@ export async function spawn({ team }) {
       ...agentFields(agents, "Automatic"),
       { name: "base", label: "Base branch", hint: "The default branch", half: true },
       { name: "template", label: "Done by", type: "select", options: crews, value: team ?? ALONE, half: true },
-      { name: "from_here", type: "check", label: "Start from my checkout, with its uncommitted edits" },
+      FROM_HERE,
       { name: "draft", type: "check", label: "Open the pull request as a draft" },
     ],
     confirm: "Start task",
     async run({ template, ...values }) {
       const [spawned] = await call("spawning.spawn", { asked: [{ ...given(values), team: template === ALONE ? null : { template } }] });
-      for (const note of spawned.notes) toast(note, "warn");
-      go("tasks", spawned.task.id);
+      showSpawned(spawned);
     },
   });
 }
