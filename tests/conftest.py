@@ -1,7 +1,19 @@
+import re
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support.user")
 pytest_plugins = ["tests.support.forges.fixtures", "tests.support.crew"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    lines = Path(__file__).with_name("extended.txt").read_text().splitlines()
+    extended = re.compile("|".join(line for line in lines if line and not line.startswith("#")))
+    for item in items:
+        if extended.search(item.nodeid):
+            item.add_marker(pytest.mark.extended)
 
 
 @pytest.fixture

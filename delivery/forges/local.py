@@ -12,6 +12,7 @@ from delivery.forges.forge import Issue, Proposal
 from delivery.store.database import Database, Transaction
 from delivery.store.tables import LocalPullRow
 from delivery.workspace import history, user_checkout
+from delivery.workspace.files import locked
 from delivery.workspace.git import Git
 
 
@@ -79,6 +80,12 @@ class LocalForge:
 
     def merge(self, number: int, commit: str, onto: str | None = None) -> None:
         """With `onto`, only while the base is still at that commit."""
+        # Git changes the checkout's files before it moves the branch, so two merges must not overlap.
+        repository = self._git("rev-parse", "--path-format=absolute", "--git-common-dir")
+        with locked(Path(repository, "delivery-merge.lock")):
+            self._merge(number, commit, onto)
+
+    def _merge(self, number: int, commit: str, onto: str | None) -> None:
         pull = self.observe({number: None})[number]
         if isinstance(pull, DeliveryError):
             raise pull

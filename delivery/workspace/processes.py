@@ -69,6 +69,8 @@ def end(births: Iterable[Birth]) -> None:
     for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         for process in living():
             with suppress(psutil.Error):
+                if number == signal.SIGKILL:
+                    process.suspend()  # or it may start a child between the search and its end
                 found.update(process.children(recursive=True))
         for process in living():
             with suppress(psutil.Error):

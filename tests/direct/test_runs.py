@@ -203,7 +203,7 @@ def test_bad_input_is_refused_and_leaves_no_conversation(user):
         (("exec", "x", "--workdir", "nowhere"), 1, "no folder"),
         (("plan", "x", "-c", "../up"), 1, "name of a conversation"),
         (("plan", "x", "--timeout", "nan"), 2, "above 0"),
-        (("teams", "x", "--driver", "codex"), 2, "Claude Code's own"),
+        (("teams", "x", "--native", "--driver", "codex"), 2, "Claude Code's own"),
         (("exec", "x", "--permissions", "ask"), 1, "Only an ACP agent"),
     ):
         assert cause in user.refused(*words, code=code)
