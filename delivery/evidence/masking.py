@@ -1,6 +1,7 @@
 """Secrets out of text: the values that we know, and the shapes that secrets take.
 
 Patterns stay strings until a text holds one of their hints, so importing this compiles nothing.
+A group is never repeated with `*+`: Python before 3.11.5 gets that wrong, and secrets would pass.
 """
 
 import re
@@ -84,14 +85,14 @@ _ASSIGNED_NAMES = {
 }
 _ASSIGNED_VALUE = (
     r"(?P<link>\\?[\"']?[ \t]{0,3}(?:=>|:=|[:=])[ \t]{0,3}| (?=[\"']?[^\s\d]{0,40}+\d))"
-    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){4,4096}+)\\?(?P=quote)"
+    r"(?:\\?(?P<quote>[\"'])(?P<quoted>(?>(?:(?!\\?(?P=quote))[^\n]){4,4096}))\\?(?P=quote)"
     r"|(?P<bare>[^\s\"'`,;&\\]{4,}+))"
 )
 _KEY_BLOCK = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"((?:[^-]++|-(?!----BEGIN |----END ))*+)(-----END )?"
+    r"((?>(?:[^-]++|-(?!----BEGIN |----END ))*))(-----END )?"
 )
-_KEY_BODY = r"[^\n]*+(?:\n[^\n]{0,80}?(?:[A-Za-z0-9+/=]{40}|Proc-Type:|DEK-Info:)[^\n]*+|\n(?=\n))*+"
+_KEY_BODY = r"[^\n]*+(?>(?:\n[^\n]{0,80}?(?:[A-Za-z0-9+/=]{40}|Proc-Type:|DEK-Info:)[^\n]*+|\n(?=\n))*)"
 
 
 def secret_values(env: Mapping[str, str]) -> frozenset[str]:

@@ -12,7 +12,9 @@ from delivery.evidence.lines import Line, errors_above
 from delivery.evidence.signals import Kind, bare
 
 _ROOTS = "home|Users|tmp|var|private|root|work|workspace|builds?|opt|usr|mnt|srv|__w|github|checkout|nix|run"
-_FILE = r"(?<![\w.@~/-])(?:file://|[A-Za-z]:)?/(?:[\w.@~+-]*+/)*+([\w@+-]++(?:\.[A-Za-z]\w*+)++)(?![/-])"
+_FILE = (
+    r"(?<![\w.@~/-])(?:file://|[A-Za-z]:)?/(?>(?:[\w.@~+-]*+/)*)([\w@+-]++(?>(?:\.[A-Za-z]\w*+)+))(?![/-])"
+)
 _VARYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (

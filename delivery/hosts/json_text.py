@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import json5
 
 Keys = Sequence[str | int]
-_GAP = re.compile(r"(?:[\s\ufeff]+|//[^\r\n\u2028\u2029]*|/\*.*?\*/)*+", re.DOTALL)
+_GAP = re.compile(r"(?>(?:[\s\ufeff]+|//[^\r\n\u2028\u2029]*|/\*.*?\*/)*)", re.DOTALL)
 _BARE_KEY = re.compile(r"[^\s:/]+")
 _FAST = json.JSONDecoder(parse_constant=str)  # as text, since NaN would not equal itself
 
