@@ -212,12 +212,16 @@ def test_bad_input_is_refused_and_leaves_no_conversation(user):
 
 
 _TWO_THREADS = """
+import os, time
 from concurrent.futures import ThreadPoolExecutor
 from delivery.operations.direct import DirectRun, run
-tasks = ("reached slow; await quick; sleep 0.5; echo slow", "await slow; reached quick; echo quick")
 with ThreadPoolExecutor() as pool:
-    for result in pool.map(lambda task: run(DirectRun("plan", task), limited=False), tasks):
-        print(result.status, result.text)
+    start = lambda task: pool.submit(run, DirectRun("plan", task), limited=False)
+    slow = start("reached slow; await quick; sleep 0.5; echo slow")
+    while not (slow.done() or os.path.exists(os.environ["NOTES"] + "/slow")):
+        time.sleep(0.05)  # two scripted agents that start together would share a prompt file
+    for turn in (slow, start("reached quick; echo quick")):
+        print(turn.result().status, turn.result().text)
 """
 
 
