@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 STUCK = 'echo "$LAUNCH" > work.txt; echo "I tried idea $LAUNCH."'
 CHECK = "test -e fixed || { echo 'FAILED tests/test_a.py::test_a - assert 1 == 2'; exit 1; }"
 TESTS = "def test_a():\n    assert a() == 2\n\n\ndef test_b():\n    assert b() == 3\n"
@@ -30,7 +32,6 @@ def test_the_same_failure_three_times_stops_early_and_no_other_vendor_gets_the_c
     assert user.until("ready_to_merge")["attempt_count"] == 5, "a person's word starts the count again"
 
 
-@pytest.mark.slow
 def test_failures_that_differ_are_progress(user):
     user.configure(check_command='n=$(cat work.txt); echo "error: found $n"; [ "$n" = 4 ]', max_attempts=9)
     user.agent(STUCK)
@@ -53,14 +54,8 @@ def test_a_failure_that_comes_back_goes_to_the_next_fallback(user):
     ("cheat", "said"),
     [
         ("sed -i 1,4d tests/test_a.py", "Deleted 1 test from tests/test_a.py."),
-        pytest.param(
-            "sed -i '1i @pytest.mark.skip' tests/test_a.py",
-            "Marked a test as skipped",
-            marks=pytest.mark.slow,
-        ),
-        pytest.param(
-            "echo true > check.sh", "Changed check.sh, which the check runs.", marks=pytest.mark.slow
-        ),
+        pytest.param("sed -i '1i @pytest.mark.skip' tests/test_a.py", "Marked a test as skipped"),
+        pytest.param("echo true > check.sh", "Changed check.sh, which the check runs."),
     ],
 )
 def test_a_retry_that_weakens_the_checks_is_held_until_a_person_accepts(user, cheat, said):

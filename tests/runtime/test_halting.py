@@ -5,6 +5,8 @@ import pytest
 from tests.runtime.test_hosted_scenarios import green, opened, settled
 from tests.support.forges.fixtures import on
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_stop_outlasts_every_process_and_resume_lifts_only_what_it_paused(user):
     user.configure(max_attempts=1, auto_merge=True)
@@ -39,7 +41,6 @@ def test_a_stop_outlasts_every_process_and_resume_lifts_only_what_it_paused(user
     assert user.run("resume").stdout == "Nothing was stopped.\n"
 
 
-@pytest.mark.slow
 @on("github")
 def test_a_token_that_stops_working_needs_a_person_and_retry_saves_a_new_one(member, repository):
     opened(member)

@@ -5,6 +5,8 @@ import pytest
 from tests.support.forges.fixtures import on
 from tests.support.user import eventually
 
+pytestmark = pytest.mark.slow
+
 CHECK = 'echo ran >> "$NOTES/checks"; grep -x right answer.txt || { echo "error: not right"; exit 1; }'
 
 
@@ -34,7 +36,6 @@ def test_the_first_to_pass_is_published_and_the_others_are_stopped_and_kept(user
     assert len(user.git("worktree", "list").splitlines()) == 1
 
 
-@pytest.mark.slow
 @on("github")
 def test_when_none_passes_the_furthest_is_retried_with_its_evidence(member, repository):
     member.configure(check_command=CHECK)
@@ -46,7 +47,6 @@ def test_when_none_passes_the_furthest_is_retried_with_its_evidence(member, repo
     assert [pull.branch for pull in repository.pulls()] == ["swarm/t"]
 
 
-@pytest.mark.slow
 def test_a_race_takes_a_redirect_a_kill_and_a_retry(user):
     user.agent('echo "$DELIVERY_TASK_ID" >> who.txt; [ "$DELIVERY_TASK_ID" = t ] || sleep 600')
     assert "the race between" in user.spawn("--race", "scripted,scripted")["waiting_on"]

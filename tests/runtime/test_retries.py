@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 CHECK = 'grep -qx right answer.txt || { echo "expected right, found $(cat answer.txt)"; exit 1; }'
 LEARNS = 'grep -q "expected right" "$PROMPT" && echo right > answer.txt || echo wrong > answer.txt'
 

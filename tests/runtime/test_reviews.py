@@ -12,6 +12,8 @@ from tests.runtime.test_hosted_scenarios import green, opened, settled
 from tests.support.forges.fixtures import on
 from tests.support.forges.world import OUTSIDER
 
+pytestmark = pytest.mark.slow
+
 FINDING = {"file": "work.txt", "line": 1, "message": "It is off by one.", "blocking": True}
 APPROVE = json.dumps({"verdict": "approve", "summary": "Sound.", "findings": []}, indent=1)
 OBJECT = json.dumps({"verdict": "request_changes", "summary": "A bug.", "findings": [FINDING]})
@@ -40,7 +42,6 @@ def test_findings_gate_the_commit_and_feed_the_retry(user):
     assert f"approved ({task['head_commit'][:8]}): Sound." in user.run("show", "t").stdout
 
 
-@pytest.mark.slow
 def test_an_unreadable_verdict_is_asked_for_twice_and_then_waits_for_a_person(user):
     reviewer(user, "echo LGTM, approved")
     assert "critic gave no verdict" in user.refused("spawn", "--task-id", "t", "--wait", "Do the work")
@@ -51,7 +52,6 @@ def test_an_unreadable_verdict_is_asked_for_twice_and_then_waits_for_a_person(us
     assert user.until("ready_to_merge")["attempt_count"] == 1
 
 
-@pytest.mark.slow
 def test_when_the_author_disagrees_a_person_decides(user):
     reviewer(user, says(OBJECT))
     assert "critic asks for changes" in user.refused("spawn", "--task-id", "t", "--wait", "Do the work")
@@ -59,7 +59,6 @@ def test_when_the_author_disagrees_a_person_decides(user):
     assert user.json("accept", "t")["status"] == "ready_to_merge"
 
 
-@pytest.mark.slow
 @on("github")
 def test_a_stranger_with_the_driver_s_name_neither_approves_nor_steers(member, repository):
     reviewer(member, "echo no idea", name=OUTSIDER)

@@ -13,6 +13,8 @@ import pytest
 from delivery.workspace.files import is_locked
 from tests.support.user import eventually
 
+pytestmark = pytest.mark.slow
+
 both_ways = pytest.mark.parametrize("sandbox", ["on", "off"])
 
 MESSY = """
@@ -197,7 +199,6 @@ def test_kill_ends_a_detached_child_that_ignores_hup_and_term(user, sandbox):
     assert not is_locked(user.notes / "child")
 
 
-@pytest.mark.slow
 def test_spawn_killed_at_any_moment_succeeds_when_repeated(user):
     user.configure(max_concurrent=50)
     user.deliver(task="warm")
