@@ -17,7 +17,10 @@ def status(
     task: TaskArgument = None,
     task_id: TaskOption = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="Also finished tasks; JSON always has them.")
+        bool, typer.Option("--all", help="Also finished tasks; JSON has them unless --active.")
+    ] = False,
+    active: Annotated[
+        bool, typer.Option("--active", help="Leave finished tasks out of the JSON too.")
     ] = False,
     watch: Annotated[
         bool, typer.Option("--watch", help="Keep the view up to date until interrupted.")
@@ -29,16 +32,22 @@ def status(
     from delivery.operations import reports
 
     name = options.optional_task(task, task_id)
+    if everything and active:
+        raise UsageError("--all and --active ask for different tasks.", "Give one of them.")
     if watch and format == Format.JSON:
         raise UsageError("--watch has no JSON form.", "Use `delivery wait ID --format json`.")
     if format == Format.JSON:
-        output.as_json(reports.status(repo, name))
+        output.as_json(reports.status(repo, name, active_only=active))
         return
     from delivery.cli import views
 
     if watch:
         views.live(reports.watch(repo, name, everything=everything))
-    elif tasks := reports.status(repo, name, active_only=not everything):
+    elif (
+        tasks := reports.lines(repo, active_only=not everything)
+        if name is None
+        else reports.status(repo, name)
+    ):
         views.tasks(tasks)
     elif everything or not reports.task_ids(repo):
         print('No tasks yet. Start one with: delivery spawn "fix X"')

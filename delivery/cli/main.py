@@ -66,6 +66,7 @@ def _from_host(words: list[str]) -> bool:
 
 def _polled_status(words: list[str]) -> bool:
     """Scripts ask for `status --format json` in loops, and Typer's parsing would triple their wait."""
+    active, words = "--active" in words, [word for word in words if word != "--active"]
     given = dict(zip(words[1::2], words[2::2], strict=False))
     plain = words[:1] == ["status"] and len(words) == 1 + 2 * len(given)
     if not (plain and given.pop("--format", "") == "json" and given.keys() <= {"--repo", "--task-id"}):
@@ -73,9 +74,8 @@ def _polled_status(words: list[str]) -> bool:
     from delivery.cli import output
     from delivery.operations import reports
 
-    output.as_json(
-        reports.status(Path(given["--repo"]) if "--repo" in given else None, given.get("--task-id"))
-    )
+    repo = Path(given["--repo"]) if "--repo" in given else None
+    output.as_json(reports.status(repo, given.get("--task-id"), active_only=active))
     return True
 
 

@@ -25,7 +25,9 @@ class Decision:
     flakes: tuple[Red, ...] = ()  # failures that went away with no change, for every task to know of
 
     def set(self, **changes: Any) -> None:
-        self.task = replace(self.task, **changes)
+        # Most decisions change nothing, and a watcher makes hundreds of them in a pass.
+        if any(getattr(self.task, name) != value for name, value in changes.items()):
+            self.task = replace(self.task, **changes)
 
     def note(self, kind: str, message: str) -> None:
         self.events.append(Event(kind, message, self.task.status, self.task.status))

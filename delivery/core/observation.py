@@ -61,6 +61,9 @@ class Branch:
     anchor: str | None = None
     concerns: tuple[str, ...] = ()  # signs, since the anchor, of checks made to ask less
 
+    def describes(self, tip: str, base: str, anchor: str | None) -> bool:
+        return (self.tip, self.base, self.anchor) == (tip, base, anchor)
+
 
 @dataclass(frozen=True)
 class Diagnosis:

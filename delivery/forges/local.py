@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from sqlmodel import select
+from sqlmodel import col, select
 
 from delivery.core.errors import DeliveryError, UnavailableError
 from delivery.core.pulls import Check, Comment, PullRequest, PullState, Review, Verdict
@@ -43,9 +43,12 @@ class LocalForge:
         listing = self._git("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads")
         tips = dict(line.split(" ") for line in listing.splitlines())
         found: dict[int, PullRequest | DeliveryError] = {}
+        with self._database.transaction() as store:
+            wanted = select(LocalPullRow).where(col(LocalPullRow.number).in_(pulls))
+            rows = {row.number: row for row in store.exec(wanted)}
         for number, before in pulls.items():
             try:
-                found[number] = self._look(number, before, tips)
+                found[number] = self._look(number, _present(rows.get(number), number), before, tips)
             except DeliveryError as error:
                 found[number] = error
         return found
@@ -118,9 +121,9 @@ class LocalForge:
     def pause(self) -> float:
         return 0
 
-    def _look(self, number: int, before: PullRequest | None, tips: Mapping[str, str]) -> PullRequest:
-        with self._database.transaction() as store:
-            row = _by_number(store, number)
+    def _look(
+        self, number: int, row: LocalPullRow, before: PullRequest | None, tips: Mapping[str, str]
+    ) -> PullRequest:
         if row.base not in tips:
             raise DeliveryError(f"The base branch {row.base} is gone.", "Restore it, or kill the task.")
         head, base = tips.get(row.branch) or (before.head if before else ""), tips[row.base]
@@ -169,7 +172,10 @@ def _by_branch(store: Transaction, branch: str) -> LocalPullRow | None:
 
 
 def _by_number(store: Transaction, number: int) -> LocalPullRow:
-    row = store.get(LocalPullRow, number)
+    return _present(store.get(LocalPullRow, number), number)
+
+
+def _present(row: LocalPullRow | None, number: int) -> LocalPullRow:
     if row is None:
         raise DeliveryError(f"The local forge has no pull request #{number}.")
     return row

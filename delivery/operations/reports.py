@@ -20,6 +20,21 @@ def status(repo: Path | None, task_id: str | None = None, *, active_only: bool =
     return records(project.find(repo), task_id, active_only=active_only)
 
 
+def lines(repo: Path | None, *, active_only: bool = False, most: int = -1) -> list[Record]:
+    """As `status`, with only what a list shows."""
+    where = project.find(repo)
+    found = reader.lines(where.database, active=active_only, most=most)
+    for record in found:
+        explain(where, record)
+    return found
+
+
+def count(repo: Path | None) -> int:
+    from delivery.store import listing
+
+    return int(listing.counts(project.find(repo).database)["tasks"])
+
+
 def records(where: Project, task_id: str | None = None, *, active_only: bool = False) -> list[Record]:
     found = reader.tasks(where.database, task_id=task_id, active=active_only)
     if task_id is not None and not (task_id and found):
@@ -80,6 +95,8 @@ def logs(
         task = records(where, task_id)[0]
         if attempt is not None and attempt > (task["attempt_count"] or 0):
             raise DeliveryError(f"Task {task_id} has no attempt {attempt}.")
+        if task["attempt_count"] and task["cleaned_at"] and not task["log_path"]:
+            raise DeliveryError(f"The logs of task {task_id} were older than keep_logs_days, and are gone.")
         last = not follow or is_at_rest(task) or (attempt or task["attempt_count"]) != task["attempt_count"]
         for owner, text in news_of(where, task, offsets, attempt=attempt, raw=raw):
             yield text if raw or not owner else "".join(f"[{owner}] {line}" for line in text.splitlines(True))

@@ -17,7 +17,7 @@ from delivery.runtime.context import Runtime
 from delivery.runtime.monitor import Pass as Pass
 from delivery.runtime.monitor import run_pass
 from delivery.runtime.polling import poll
-from delivery.store.database import timestamp
+from delivery.store import reader
 from delivery.workspace.files import locked
 
 
@@ -63,27 +63,23 @@ def cleanup(
     """Remove the worktrees and branches of finished tasks, once all that they hold is on a ref."""
     where, cleaned = project.find(repo), Cleaned()
 
-    def take(steps: Iterator[leftovers.Step]) -> None:
-        for step in list(steps):
-            if not dry_run:
-                step.run()
-            cleaned.removals.append(Removal(step.task_id, step.removes, step.name, step.kept_on))
+    def note(steps: Iterator[leftovers.Step]) -> None:
+        cleaned.removals.extend(
+            Removal(each.task_id, each.removes, each.name, each.kept_on) for each in steps
+        )
 
-    tasks = reports.records(where, task_id)
-    if task_id and not tasks[0]["settled"]:
-        raise DeliveryError(f"Task {task_id} is {tasks[0]['status']}.", "Merge or kill it first.")
-    due = [task["id"] for task in reversed(tasks) if task["settled"] and not task["cleaned_at"]]
+    if task_id and not (task := reports.records(where, task_id)[0])["settled"]:
+        raise DeliveryError(f"Task {task_id} is {task['status']}.", "Merge or kill it first.")
+    due = [task_id] * (not task["cleaned_at"]) if task_id else reader.uncleaned(where.database)
     runtime = Runtime(where) if due else None
     for name in due:
         assert runtime
         try:
             with holding(context := runtime.task(name)):
                 if context.task.status in FINISHED:  # it may have been retried meanwhile
-                    take(leftovers.plan(context))
-                    if not dry_run:
-                        context.update(cleaned_at=timestamp())
+                    note(leftovers.plan(context) if dry_run else leftovers.clean(context))
         except (DeliveryError, OSError) as error:
             cleaned.errors[name] = str(error)
     if legacy:
-        take(leftovers.plan_legacy(where))
+        note(leftovers.legacy(where, dry_run=dry_run))
     return cleaned

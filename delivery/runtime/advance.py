@@ -9,10 +9,11 @@ from delivery.core import results
 from delivery.core.decide import decide
 from delivery.core.decision import Decision
 from delivery.core.observation import Observation, Rules
-from delivery.core.states import FINISHED, JUDGED, State
+from delivery.core.states import FINISHED, JUDGED
 from delivery.core.task import Action, Task
 from delivery.runtime import actions, ledger
 from delivery.runtime.context import Context, Seen
+from delivery.runtime.neighbours import Neighbours
 from delivery.runtime.observe import Look, observe
 from delivery.runtime.run_files import TASK_LOCK
 from delivery.store import halts
@@ -72,16 +73,8 @@ def step(context: Context, look: Look | None = None, *, confirm: bool = False) -
         seen = replace(seen, team=steward.tend(context))
 
     def judge(task: Task, store: Transaction) -> Decision:
-        return decide(task, _with_neighbours(seen, task, store), rules, time.time())
+        return decide(task, Neighbours(store).around(task, seen), rules, time.time())
 
     remembered = Seen(seen.pull, seen.branch or context.seen.branch) if seen.pull else None
     ledger.commit(context, judge, remembered)
     return seen
-
-
-def _with_neighbours(seen: Observation, task: Task, store: Transaction) -> Observation:
-    """Read in the deciding transaction, so that two tasks can't both take the last slot."""
-    others = {name: State(row.status) for name in task.after if (row := store.task(name))}
-    entrants = store.entrants(task) if task.racing else ()
-    crowd = replace(seen, busy=store.busy(but=task.id), others=others, entrants=entrants)
-    return replace(crowd, resting=store.rests(), halted=store.is_halted())

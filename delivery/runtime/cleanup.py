@@ -11,6 +11,7 @@ from delivery.core import names
 from delivery.core.states import State
 from delivery.runtime.context import Context
 from delivery.runtime.project import Project
+from delivery.store.database import timestamp
 from delivery.workspace import checkout, history, saving, user_checkout
 from delivery.workspace.git import Git
 from delivery.workspace.worktree import Worktree, side_of
@@ -28,6 +29,14 @@ class Step:
     name: str
     kept_on: str  # the ref or path that holds its contents afterwards
     run: Callable[[], object]
+
+
+def clean(context: Context) -> Iterator[Step]:
+    """Each step, once it is taken. The caller holds the task."""
+    for step in list(plan(context)):
+        step.run()
+        yield step
+    context.update(cleaned_at=timestamp())
 
 
 def plan(context: Context) -> Iterator[Step]:
@@ -64,7 +73,7 @@ def plan(context: Context) -> Iterator[Step]:
             yield Step(context.id, "branch", branch, ref, partial(_remove_branch, git, branch, ref))
 
 
-def plan_legacy(project: Project) -> Iterator[Step]:
+def legacy(project: Project, *, dry_run: bool) -> Iterator[Step]:
     backup = project.state / f"legacy.bak.{time.strftime('%Y%m%d%H%M%S')}"
 
     def move(file: Path) -> None:
@@ -73,7 +82,10 @@ def plan_legacy(project: Project) -> Iterator[Step]:
 
     for file in (project.state / name for name in _OLD_SCRIPTS):
         if file.is_symlink() or file.exists():
-            yield Step(None, "file", str(file), str(backup), partial(move, file))
+            step = Step(None, "file", str(file), str(backup), partial(move, file))
+            if not dry_run:
+                step.run()
+            yield step
 
 
 def _remove_worktree(context: Context, path: Path, ref: str) -> None:

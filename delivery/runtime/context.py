@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from delivery.core.errors import UnavailableError, no_such_task
 from delivery.core.observation import Branch, Rules
@@ -32,6 +32,12 @@ from delivery.workspace.git import Git
 class Seen:
     pull: PullRequest | None = None
     branch: Branch | None = None
+
+
+@lru_cache(maxsize=512)  # a watcher meets the same ones in every pass
+def _parse_seen(text: str) -> Seen:
+    seen: Seen = codec(Seen).validate_json(text)
+    return seen
 
 
 class Runtime:
@@ -68,12 +74,15 @@ class Context:
     row: TaskRow
     task: Task
 
-    def __init__(self, runtime: Runtime, task_id: str) -> None:
+    def __init__(self, runtime: Runtime, task_id: str, row: TaskRow | None = None) -> None:
         self.runtime, self.project, self.database = runtime, runtime.project, runtime.database
         self.id = task_id
         self.folder = self.project.task_folder(task_id)
         self.fresh_base: str | None = None  # set by a `spawn` that has just fetched it
-        self.reload()
+        if row:
+            self.row, self.task = row, task_of(row)
+        else:
+            self.reload()
 
     def reload(self) -> None:
         with self.database.transaction() as store:
@@ -120,8 +129,7 @@ class Context:
 
     @property
     def seen(self) -> Seen:
-        seen: Seen = codec(Seen).validate_json(self.row.seen) if self.row.seen else Seen()
-        return seen
+        return _parse_seen(self.row.seen or "{}")
 
     @property
     def run_files(self) -> RunFiles:

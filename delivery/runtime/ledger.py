@@ -49,6 +49,15 @@ def apply(context: Context, change: Callable[[Task], Decision]) -> Decision:
     return commit(context, lambda task, _: change(task))
 
 
+def has_progress(context: Context) -> bool:
+    """Whether a commit that changes nothing may still send a progress line."""
+    if not _is_heard(context):
+        return False
+    from delivery.runtime.notices.events import is_under_way
+
+    return is_under_way(context.task)
+
+
 def _is_heard(context: Context) -> bool:
     if context.task.parent or (context.task.lead and context.task.lead.in_place):
         return False

@@ -1,9 +1,10 @@
 """A pass over every task that is not settled. One bad task never stops the others."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from delivery.core.decision import Decision
@@ -11,10 +12,12 @@ from delivery.core.errors import DeliveryError
 from delivery.core.states import FINISHED
 from delivery.core.task import Task
 from delivery.forges.forge import Forge
-from delivery.runtime import ledger, project, watching
+from delivery.runtime import ledger, project, retention, watching
 from delivery.runtime.advance import advance, holding
 from delivery.runtime.context import Context, Runtime
+from delivery.runtime.lanes import Lanes
 from delivery.runtime.observe import Look
+from delivery.runtime.screening import restless
 from delivery.store import reader
 from delivery.store.database import timestamp
 
@@ -29,26 +32,25 @@ class Pass:
     pause: float = 0  # what the forges' rate limits ask for
 
 
-def run_pass(runtime: Runtime, ids: Sequence[str] | None = None) -> Pass:
-    result, contexts = Pass(), []
-    for task_id in reader.unsettled(runtime.project.database) if ids is None else ids:
-        try:
-            contexts.append(runtime.task(task_id))
-        except Exception as error:
-            result.errors[task_id] = _explain(runtime, error)
+def run_pass(runtime: Runtime, ids: Sequence[str] | None = None, lanes: Lanes | None = None) -> Pass:
+    """A caller that lives on gives its own `lanes`, and the pass then leaves a slow task under way."""
+    result, jobs = Pass(), lanes or Lanes()
+    contexts = _load(runtime, reader.unsettled(runtime.project.database) if ids is None else ids, result)
     looks = _look_at_all(contexts, result)
-    for context in contexts:
-        _advance_one(context, looks.get(context.id), result)
+    for context in restless(runtime, contexts, looks):
+        jobs.run(context.id, partial(_advance_one, context, looks.get(context.id), result))
     if result.moves:  # a slot may have come free, or a merge released a task that came earlier
-        for context in contexts:
-            if context.task.due and context.task.status not in FINISHED and not context.task.hold:
-                _advance_one(context, None, result)
+        for context in _ready_to_start(runtime, result):
+            jobs.run(context.id, partial(_advance_one, context, None, result))
+    if retention.is_due(runtime.project):
+        jobs.run("", partial(_tidy, runtime, result))
+    if not lanes:
+        jobs.finish()
     if runtime.project.outbox.exists():  # last, so that what the pass has made untrue is not sent
         from delivery.runtime.notices.dispatch import start_couriers
 
         start_couriers(runtime.project)
-    result.looked_at = len(contexts)
-    return result
+    return Pass(result.moves.copy(), result.errors.copy(), len(contexts), result.pause)  # a lane may add more
 
 
 def after_run(root: Path, task_id: str) -> None:
@@ -68,17 +70,49 @@ def look_after_parent(context: Context) -> None:
 
 
 def start_waiting(runtime: Runtime) -> None:
-    for task_id in reader.waiting_to_start(runtime.project.database):
-        _advance_one(runtime.task(task_id), None, Pass(), patience=1)
+    for context in _ready_to_start(runtime, Pass()):
+        _advance_one(context, None, Pass(), patience=1)
+
+
+def _ready_to_start(runtime: Runtime, result: Pass) -> Iterator[Context]:
+    """Screened again after each that has started, since it may have taken the last slot."""
+    waiting = restless(runtime, _load(runtime, reader.waiting_to_start(runtime.project.database), result), {})
+    while waiting:
+        yield (context := waiting.pop(0))
+        if context.task.running:
+            waiting = restless(runtime, waiting, {})
+
+
+def _load(runtime: Runtime, ids: Sequence[str], result: Pass) -> list[Context]:
+    with runtime.database.transaction() as store:
+        rows = {row.id: row for row in store.tasks(ids)}
+    contexts = []
+    for task_id in ids:
+        try:
+            contexts.append(Context(runtime, task_id, rows.get(task_id)))
+        except Exception as error:
+            result.errors[task_id] = _explain(runtime, error)
+    return contexts
+
+
+def _tidy(runtime: Runtime, result: Pass) -> None:
+    try:
+        result.errors |= retention.tidy(runtime)
+    except Exception as error:
+        result.errors[""] = _explain(runtime, error)
 
 
 def _look_at_all(contexts: Sequence[Context], result: Pass) -> dict[str, Look]:
     """One batch of requests for each forge."""
     batches: dict[Forge, list[Context]] = {}
+    awake = set()  # the sites that have not asked us to stay away
     for context in contexts:
         if context.task.pr_number and not context.task.pending and context.task.status not in FINISHED:
             with suppress(Exception):  # advancing the task meets the same error, and reports it
-                batches.setdefault(context.forge(), []).append(context)
+                if context.site not in awake:
+                    context.forge()
+                    awake.add(context.site)
+                batches.setdefault(context.runtime.forge(context.site, context.env), []).append(context)
     looks: dict[str, Look] = {}
     for forge, batch in batches.items():
         try:

@@ -83,7 +83,7 @@ def _branch(context: Context, pull: PullRequest, *, confirm: bool) -> Branch:
         tip = context.origin().branches.tip(pull.branch)
     if tip is None:
         raise UnavailableError(f"The branch {pull.branch} is gone, but its pull request is still open.")
-    if known and (known.tip, known.base, known.anchor) == (tip, pull.base_head, context.task.anchor):
+    if known and known.describes(tip, pull.base_head, context.task.anchor):
         return known
     base = history.resolve(git, pull.base_head) or context.origin().merge_target(pull.base)
     if base is None:

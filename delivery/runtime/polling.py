@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from delivery.core.errors import DeliveryError
 from delivery.runtime.context import Runtime
+from delivery.runtime.lanes import Lanes
 from delivery.runtime.monitor import Pass, run_pass
 from delivery.runtime.project import Project
 from delivery.runtime.watching import has_work, is_outgrown
@@ -20,22 +21,18 @@ def poll(
 ) -> Iterator[Pass]:
     """Setting `hint` makes the next pass come at once, and look at everything."""
     hint, database, count = hint or threading.Event(), Database(project.database), 0
-    inode = project.database.stat().st_ino
+    inode, lanes = project.database.stat().st_ino, Lanes()
     # A repository that is deleted and made again needs a watcher of its own.
     while project.database.exists() and project.database.stat().st_ino == inode:
         everything, started = hint.is_set() or count % _SLOWER == 0, time.monotonic()
         hint.clear()
         count += 1
         try:
-            tasks = reader.tasks(project.database, active=True)
-            if until_idle and not tasks and not has_work(project):
+            if until_idle and not has_work(project):
+                lanes.finish()
                 return
-            due = [
-                t["id"]
-                for t in reversed(tasks)
-                if everything or not t["needs_person"] or t["forge"] == "local"
-            ]
-            result = run_pass(Runtime(project, database), due)
+            due = reader.unsettled(project.database, urgent=not everything)
+            result = run_pass(Runtime(project, database), due, lanes)
         except (DeliveryError, OSError) as error:  # a locked database or a full disk may pass
             if project.database.exists() and is_outgrown(project):
                 raise

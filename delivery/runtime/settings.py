@@ -149,6 +149,16 @@ class Settings:
     auto_merge: bool = _key(False, flag, "Merge a task as soon as it is ready", trust=True)
     webhook_secret: str = _key("", str, "What webhooks are signed with", trust=True)
 
+    keep_worktrees_days: float = _key(
+        7.0,
+        amount,
+        "Then a finished task is cleaned up; a merged one after a day at most. 0 is never",
+        trust=True,
+    )
+    keep_logs_days: float = _key(
+        30.0, amount, "Then a task that is cleaned up loses its logs; 0 is never", trust=True
+    )
+
     sandbox: bool = _key(True, flag, "`off` runs agents, checks and hooks with all your rights", trust=True)
     sandbox_allow_read: tuple[str, ...] = _key((), paths, "More paths that the sandbox may read", trust=True)
     sandbox_allow_write: tuple[str, ...] = _key((), paths, "More paths that it may write", trust=True)

@@ -1,6 +1,7 @@
 """Transactions, and the queries that the runtime makes in them."""
 
 import json
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -67,10 +68,13 @@ class Transaction(Session):
         row.created_at = timestamp()
         self.add(row)
 
-    def busy(self, but: str) -> int:
+    def tasks(self, ids: Sequence[str]) -> Sequence[TaskRow]:
+        return self.exec(select(TaskRow).where(col(TaskRow.id).in_(ids))).all()
+
+    def running(self) -> set[str]:
+        """The tasks with a run under way."""
         running = func.json_extract(TaskRow.machine, "$.running").is_not(None)
-        query = select(func.count()).where(TaskRow.status == State.RUNNING, TaskRow.id != but, running)
-        return self.exec(query).one()
+        return set(self.exec(select(TaskRow.id).where(TaskRow.status == State.RUNNING, running)))
 
     def attempts(self, task_id: str) -> Sequence[AttemptRow]:
         return self.exec(
@@ -116,13 +120,13 @@ class Database:
     def __init__(self, path: Path) -> None:
         schema.ensure_current(path)
         self.path = path
-        self._engine = open_engine(path)
+        self._engine, self._turn = open_engine(path), threading.RLock()  # threads share one connection
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """No other process writes meanwhile, so do nothing slow inside."""
         try:
-            with Transaction(self._engine, expire_on_commit=False) as session, session.begin():
+            with self._turn, Transaction(self._engine, expire_on_commit=False) as session, session.begin():
                 yield session
         except DBAPIError as error:
             raise schema.unreadable(self.path, error.orig or error) from error

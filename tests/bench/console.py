@@ -1,16 +1,16 @@
 """The console with many tasks and a long log: python -m tests.bench.console [TASKS] [ACTIVE]"""
 
-import sqlite3
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import psutil
 
+from tests.bench.crowd import LOG_BYTES, append, fill
 from tests.bench.measuring import report, someone
 from tests.support.console import Console, chromium, visit
 
-ROUNDS, LOG_BYTES, IDLE_SECONDS = 10, 50 << 20, 20
+ROUNDS, IDLE_SECONDS = 10, 20
 
 # Notes when a frame with this text in it has been drawn: the second animation frame comes after the first is painted.
 WATCH = """(text) => {
@@ -23,34 +23,6 @@ WATCH = """(text) => {
     observer.observe(document, { subtree: true, childList: true, characterData: true });
   });
 }"""
-
-
-def fill(user, tasks, active):
-    """Copies of one real task, with its gates, attempts and history. Returns the log of one that is running."""
-    user.deliver(task="model", prompt="Do the work\n\n" + "Some details of it. " * 100)
-    user.agent("await never")
-    user.spawn(task="long", prompt="Write a long log")
-    with closing(sqlite3.connect(user.repo / ".openclaw/swarm.db", timeout=30)) as database, database:
-        for table, key in (("tasks", "id"), ("task_attempts", "task_id"), ("task_events", "task_id")):
-            names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
-            columns = ", ".join(name for name in names if name not in ("id", key))
-            copy = f"INSERT INTO {table} ({key}, {columns}) SELECT ?, {columns} FROM {table} WHERE {key} = 'model'"
-            database.executemany(copy, [(f"t{number}",) for number in range(tasks - 2)])
-        ended = (
-            "status = 'merged', settled = 1, needs_person = 0, waiting_on = NULL, completed_at = updated_at"
-        )
-        database.execute(f"UPDATE tasks SET {ended} WHERE rowid > ?", [active])
-    log, line = (
-        user.task("long")["log_path"],
-        "> Bash: pytest -q tests/test_checkout.py\n    12 passed in 0.41s\n",
-    )
-    append(log, line * (LOG_BYTES // len(line)) + "The last line\n")
-    return log
-
-
-def append(path, text):
-    with open(path, "a") as file:  # noqa: PTH123
-        file.write(text)
 
 
 def first_paint(page, address, text):
@@ -99,7 +71,7 @@ def main(tasks=1000, active=100):
     with someone() as user:
         user.git("init", "--quiet", "--initial-branch=main")
         user.commit({"README.md": "A project.\n"})
-        log = fill(user, tasks, active)
+        log = fill(user, tasks - active, active)
         print(f"{tasks} tasks, {active} of them active; a log of {LOG_BYTES >> 20} MB")
 
         def retitle(text):
@@ -120,7 +92,7 @@ def main(tasks=1000, active=100):
                 report(f"event to screen, {name}", times := event_to_screen(page, cause), target="250 ms")
                 report("  the slowest", [max(times)])
                 idle(f"idle, {name}", console)
-        user.run("kill", "long")
+        user.run("stop", "--interrupt")
 
 
 if __name__ == "__main__":

@@ -100,8 +100,8 @@ def delivery_spawn(
 def delivery_status(repo: Repo = None, task_id: Annotated[str | None, "Only this task."] = None) -> Answer:
     """List a repository's tasks, the active ones first, and what each waits on. A task is ready only when its
     status is ready_to_merge."""
-    tasks = sorted(reports.status(repo, task_id), key=lambda task: task["settled"])
-    return {"count": len(tasks), "tasks": [_brief(task) for task in tasks[:_MOST_LISTED]]}
+    tasks = reports.lines(repo, most=_MOST_LISTED) if task_id is None else reports.status(repo, task_id)
+    return {"count": 1 if task_id else reports.count(repo), "tasks": [_brief(task) for task in tasks]}
 
 
 def delivery_show(task_id: TaskId, repo: Repo = None) -> Answer:
@@ -131,7 +131,11 @@ def delivery_logs(
     """What set-up, the agent and the check did in one attempt, a page at a time."""
     attempt = attempt or reports.status(repo, task_id)[0]["attempt_count"] or None
     text = "".join(reports.logs(repo, task_id, attempt=attempt))
-    return answers.page(f"Log of attempt {attempt}", text, offset) if text else "There is no log yet."
+    return (
+        answers.page(f"Log of attempt {attempt}", text, offset, masked=True)
+        if text
+        else "There is no log yet."
+    )
 
 
 def delivery_diff(
@@ -229,7 +233,11 @@ def delivery_doctor(repo: Repo = None) -> Answer:
 
 def _brief(task: Mapping[str, Any]) -> dict[str, Any]:
     mended = task["status"] in ("ready_to_merge", "merged")
-    return _only(task, *_BRIEF) | ({"last_error_reason": None} if mended else {})
+    return (
+        _only(task, *_BRIEF)
+        | {"needs_person": bool(task["needs_person"])}
+        | ({"last_error_reason": None} if mended else {})
+    )
 
 
 def _only(record: Mapping[str, Any], *keys: str) -> dict[str, Any]:
