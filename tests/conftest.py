@@ -5,6 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support.user")
 pytest_plugins = ["tests.support.forges.fixtures", "tests.support.crew"]
+LONGEST = re.compile(r"soak/|cluster/test_many|test_openclaw\.py|test_real_team|test_killed")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -14,6 +15,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if extended.search(item.nodeid):
             item.add_marker(pytest.mark.extended)
+    # Workers take tests in this order, so that none is left with a long one at the end.
+    items.sort(key=lambda item: (not LONGEST.search(item.nodeid), not item.get_closest_marker("slow")))
 
 
 @pytest.fixture

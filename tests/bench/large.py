@@ -24,9 +24,7 @@ def main(files=50_000):
         user.git("-c", "gc.auto=0", "commit", "--quiet", "-m", "Start")
         user.git("gc", "--quiet")
         user.run("init")
-        user.agent(
-            f"{mark('$DELIVERY_TASK_ID')}; sleep 2; echo 1 > $DELIVERY_TASK_ID.txt; {mark('$DELIVERY_TASK_ID')}"
-        )
+        user.agent(f"N=${{DELIVERY_TASK_ID:-direct}}; {mark('$N')}; sleep 2; echo 1 > $N.txt; {mark('$N')}")
         times = {}
 
         def note(name, taken):

@@ -118,18 +118,23 @@ class Snapshots:
         self, details: dict[str, os.stat_result], wanted: Collection[str], out: Collection[str]
     ) -> set[str]:
         files, room = _ROOM_FOR_IGNORED if wanted else _ROOM_WITHOUT_GIT
-        saved = set()
+        me = os.geteuid()
+
+        def is_readable(name: str, each: os.stat_result) -> bool:
+            plainly = stat.S_ISLNK(each.st_mode) or (each.st_uid == me and each.st_mode & stat.S_IRUSR)
+            return bool(plainly) or os.access(f"{self.workdir}/{name}", os.R_OK)
+
+        fit = {
+            name
+            for name, each in details.items()
+            if name not in out and each.st_size <= _LARGEST_FILE and is_readable(name, each)
+        }
+        saved = fit.intersection(wanted)
         # An ignored file near the top, such as .env, is the likeliest to be somebody's work.
-        for name in sorted(details, key=lambda name: (name.count("/"), details[name].st_size, name)):
-            each = details[name]
-            readable = stat.S_ISLNK(each.st_mode) or os.access(f"{self.workdir}/{name}", os.R_OK)
-            if name in out or each.st_size > _LARGEST_FILE or not readable:
-                continue
-            if name in wanted:
+        for name in sorted(fit - saved, key=lambda name: (name.count("/"), details[name].st_size, name)):
+            if files and (size := details[name].st_size) <= room:
                 saved.add(name)
-            elif files and each.st_size <= room:
-                saved.add(name)
-                files, room = files - 1, room - each.st_size
+                files, room = files - 1, room - size
         return saved
 
 
