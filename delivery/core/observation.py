@@ -21,6 +21,8 @@ class Ending(StrEnum):
     UNCOMMITTABLE = "commit_refused"
     CONFLICT = "merge_conflict"
     INTERRUPTED = "attempt_lost"
+    UNSTARTED = "runner_not_started"
+    DISK_FULL = "disk_full"
     USAGE_LIMIT = "usage_limit"
     OUTAGE = "model_outage"
     OVER_BUDGET = "max_cost"

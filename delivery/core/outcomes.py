@@ -12,6 +12,8 @@ MAX_STUMBLES = 8
 
 # No agent can mend these, so a retry would only repeat them.
 _FATAL = {Ending.LOGIN, Ending.MODEL, Ending.SETUP_FAILED, Ending.BROKEN}
+# The machine's doing, and not the agent's.
+_HINDERED = {Ending.UNSTARTED, Ending.DISK_FULL}
 # The first rest, where the agent names no time. Doubled each time, so that a daily quota comes back.
 _RESTFUL = {Ending.USAGE_LIMIT: 360, Ending.OUTAGE: 60}
 
@@ -39,6 +41,8 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
         decision.queue(Work(Job.RECHECK) if outcome.finished else again, "Interrupted by `delivery stop`.")
     elif outcome.ending == Ending.OVER_BUDGET:
         decision.queue(again, outcome.reason)  # admission knows whether the limit has been raised
+    elif outcome.ending in _HINDERED:
+        stumble(decision, failure, Work(Job.RECHECK) if outcome.finished else again)
     elif reviewer and outcome.ending not in _RESTFUL:
         _take_opinion(decision, outcome, reviewer.driver)
     elif task.seat and (
@@ -66,7 +70,7 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
     elif outcome.answer and task.pr_number and _only_answered(decision):
         decision.move(Trigger.PENDING, f"The agent answered without changing the code: {outcome.answer}")
     elif outcome.ending == Ending.DONE:
-        _deliver(decision, outcome, task.running, rules)
+        _deliver(decision, outcome, task, rules)
     else:
         decision.fail(Trigger.FAIL, failure, Work())
 
@@ -110,9 +114,12 @@ def _only_answered(decision: Decision) -> bool:
     return task.work_commit == task.head and (task.ci_status != "failed" or task.excused)
 
 
-def _deliver(decision: Decision, outcome: Outcome, work: Work, rules: Rules) -> None:
-    task = decision.task
-    only_base = work.job == Job.RECHECK and not task.known_checks and task.head == task.judged_commit
+def _deliver(decision: Decision, outcome: Outcome, before: Task, rules: Rules) -> None:
+    task, work = decision.task, before.running
+    assert work
+    # A check that was interrupted is run again in the same way, but on work that no one has approved.
+    from_head = task.head == task.judged_commit == before.work_commit
+    only_base = work.job == Job.RECHECK and not task.known_checks and from_head
     checked = outcome.checked or (task.checked if work.checked else None)
     red = checked.failure if checked else None
     if only_base and task.anchor_tests and checked and task.checked:  # the base may add and remove tests

@@ -7,6 +7,7 @@ from delivery.core.states import FINISHED, Trigger
 from delivery.core.task import Action, Failure, Hold, Job, Task, Work
 
 PATIENCE_SECONDS = 12 * 3600
+_LONGEST_GAP_SECONDS = 3600  # between two tries; for longer than that, the machine was asleep
 
 
 def done(task: Task) -> Decision:
@@ -40,11 +41,17 @@ def rerun(task: Task, taken: bool, now: float) -> Decision:
     return decision
 
 
+def joined(task: Task) -> Decision:
+    """Someone else's commits go into the work, so it is no longer what anyone approved."""
+    decision = Decision(task)
+    decision.set(judged_commit=None)
+    return decision
+
+
 def overtaken(task: Task) -> Decision:
     """Someone pushed to the branch while we worked. Their commits are merged in, never overwritten."""
-    decision = done(task)
+    decision = done(joined(task).task)
     failure = Failure("branch_moved", "Someone else pushed to the branch; taking their commits in.")
-    decision.set(judged_commit=None)  # what comes of the merge is not the work that anyone approved
     outcomes.stumble(decision, failure, Work(Job.RECHECK))
     return decision
 
@@ -54,11 +61,12 @@ def unanswered(task: Task, cause: str, now: float) -> Decision:
         decision = done(task)
         decision.wait(f"another try to merge: {cause}")
         return decision
-    since = task.stuck_since or now
+    slept = max(0, now - (task.tried_at or now) - _LONGEST_GAP_SECONDS)
+    since = min(now, task.stuck_since + slept) if task.stuck_since else now
     if now - since > PATIENCE_SECONDS:
         return refused(task, cause)
     decision = Decision(task)
-    decision.set(stuck_since=since)
+    decision.set(stuck_since=since, tried_at=now)
     decision.wait(f"another try to {task.pending[0].replace('_', ' ')}: {cause}")
     return decision
 

@@ -208,6 +208,7 @@ class Task:
     paused_run: int = 0  # a run that `delivery stop` interrupted
     pending: tuple[Action, ...] = ()
     stuck_since: float | None = None  # when the first pending action began to go unanswered
+    tried_at: float = 0  # when it last did
 
     work_commit: str | None = None  # the work so far, finished or not
     judged_commit: str | None = None  # the last finished work; an attempt must change something from it

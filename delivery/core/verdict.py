@@ -17,6 +17,8 @@ def judge(decision: Decision, seen: Observation, rules: Rules, now: float) -> No
         decision.note("new_commit", f"Someone pushed {seen.branch.tip[:8]}.")
         decision.set(same_work=())
         new_head(decision, seen.branch.tip, now)
+    if now < decision.task.head_since:  # the clock was set back, which must not lengthen any wait
+        decision.set(head_since=now, accepted_at=decision.task.accepted_at + now - decision.task.head_since)
     case = gates.Case(decision.task, seen.pull, seen.branch, rules, now)
     found = {gate.name: gate for gate in gates.evaluate(case)}
     decision.set(gates=tuple(found.values()), ci_status=_CI_STATUS[found["checks"].mark], due=None)

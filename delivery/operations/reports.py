@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError, no_such_task
@@ -10,14 +10,19 @@ from delivery.runtime import project
 from delivery.runtime.project import Project
 from delivery.store import reader
 from delivery.store.reader import Record
+from delivery.workspace import disk
 from delivery.workspace.files import is_locked
 
 _STEPS = {"set-up": "set-up", "agent": "the agent", "commit": "the commit", "check": "the check"}
+_ROOM = "room on the disk, which is full"
 
 
 def status(repo: Path | None, task_id: str | None = None, *, active_only: bool = False) -> list[Record]:
     """Tasks, newest first."""
-    return records(project.find(repo), task_id, active_only=active_only)
+    where = project.find(repo)
+    found = records(where, task_id, active_only=active_only)
+    keep_watched(where, found)
+    return found
 
 
 def lines(repo: Path | None, *, active_only: bool = False, most: int = -1) -> list[Record]:
@@ -26,7 +31,17 @@ def lines(repo: Path | None, *, active_only: bool = False, most: int = -1) -> li
     found = reader.lines(where.database, active=active_only, most=most)
     for record in found:
         explain(where, record)
+    keep_watched(where, found)
     return found
+
+
+def keep_watched(where: Project, tasks: Sequence[Record]) -> None:
+    """With no cron, nothing else would notice that the watcher was killed, or that the machine restarted."""
+    active = next((task["id"] for task in tasks if not task["settled"]), None)
+    if active and where.watcher_log.exists() and not is_locked(where.watcher_lock):
+        from delivery.runtime import watching
+
+        watching.revive(where, active)
 
 
 def count(repo: Path | None) -> int:
@@ -49,6 +64,8 @@ def explain(where: Project, record: Record) -> None:
     """Bring `waiting_on` up to date with what the task's own row does not hold."""
     if record["paused"] and not record["run"]:
         record.update(waiting_on="you: everything is stopped; `delivery resume` goes on", needs_person=True)
+    if not record["settled"] and disk.is_full(where.state):  # which can't be written down
+        record["waiting_on"] = _ROOM
     if record["run"] and record["waiting_on"] in _STEPS.values():
         record["waiting_on"] = _activity(where, record) or record["waiting_on"]
 
@@ -71,6 +88,7 @@ def show(repo: Path | None, task_id: str) -> Record:
     where = project.find(repo)
     events = reader.events(where.database, task_id)  # first, so that the task is at least as new
     task, attempts = records(where, task_id)[0], reader.attempts(where.database, task_id)
+    keep_watched(where, [task])
     helping = [attempt for name in task["children"] for attempt in reader.attempts(where.database, name)]
     return {
         **task,
@@ -141,4 +159,4 @@ def _activity(where: Project, task: Record) -> str | None:
     report = json.loads((folder / "report.json").read_bytes())
     if not alive and not report["outcome"]:
         return "a monitor, as its runner is gone: `delivery monitor` recovers it"
-    return _STEPS.get(report["step"])
+    return _ROOM if report.get("disk_was_full") and alive else _STEPS.get(report["step"])

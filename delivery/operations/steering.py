@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from delivery.agents.claude_program import with_token
-from delivery.core import names, requests
+from delivery.core import names, requests, results
 from delivery.core.decision import Decision
 from delivery.core.errors import DeliveryError
 from delivery.core.pulls import Verdict
 from delivery.core.states import FINISHED, JUDGED, State
-from delivery.core.task import Hold, Task
+from delivery.core.task import Action, Hold, Task
 from delivery.forges.local import LocalForge
 from delivery.operations import reports, texts
 from delivery.operations.preflight import require_tools
@@ -60,6 +60,8 @@ def redirect(repo: Path | None, task_id: str, message: str) -> Record:
     context = context_of(repo, task_id)
     with steering(context):
         _take_up_imported(context)
+        if context.task.pending[:1] == (Action.LAUNCH,) and context.run_files.order.exists():
+            ledger.apply(context, results.done)  # by a command that died before it could say so
         ledger.apply(context, lambda task: requests.redirect(task, message))
         by_hand.take_in(context)
         for entrant in map(context.runtime.task, context.task.children if context.task.racing else ()):

@@ -34,6 +34,7 @@ def follow(repo: Path | None, ids: Sequence[str], timeout: float | None = None) 
                 f"Task {busy[0]['id']} is still {busy[0]['status']} after {timeout:g} s.", "It goes on."
             )
         if time.monotonic() > next_pass and not is_locked(where.watcher_lock):
+            reports.keep_watched(where, tasks)
             next_pass = time.monotonic() + _monitor(where)
         else:
             time.sleep(_GLANCE_SECONDS)

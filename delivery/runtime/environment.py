@@ -25,7 +25,8 @@ def kept(task_folder: Path) -> dict[str, str] | None:
 
 
 def forget(task_folder: Path) -> None:
-    (task_folder / _FILE).unlink(missing_ok=True)
+    for path in task_folder.glob(f"*{_FILE}*"):  # also the draft of a command that was killed
+        path.unlink(missing_ok=True)
 
 
 def lasting_bin() -> Path:

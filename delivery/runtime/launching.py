@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from delivery.core import names
+from delivery.core import names, results
 from delivery.core.task import Job
 from delivery.evidence.prompts import Conflict
-from delivery.runtime import environment, places
+from delivery.runtime import environment, ledger, places
 from delivery.runtime.context import Context
 from delivery.runtime.ordering import order_for
+from delivery.runtime.run_files import stamp
 from delivery.workspace import checkout, history, saving
 from delivery.workspace.worktree import Worktree
 
@@ -24,10 +25,9 @@ def launch(context: Context) -> None:
     context.session().start(
         environment.background_command("delivery.runtime.runner", files.folder, context.env)
     )
-    if files.order.exists():
-        files.order.touch()  # the time that the runner has to report by is counted from here
-    else:
+    if not files.order.exists():
         files.write(order_for(context, *open_worktree(context)))
+    stamp(files.order)  # the time that the runner has to report by is counted from here
 
 
 def open_worktree(context: Context) -> tuple[Worktree, list[Conflict]]:
@@ -75,6 +75,8 @@ def _starting_point(context: Context, work: str | None) -> tuple[str, str | None
         work, incoming = turns.sources(context, work)
     if task.pr_number:
         incoming[context.branch] = tip = context.origin().branches.tip(context.branch)
+        if tip != task.head and task.running and task.running.job == Job.RECHECK:
+            ledger.apply(context, results.joined)
         if tip and work == task.head:
             work = tip  # nothing of ours is unpublished, so follow even a rewritten branch
     if (task.running and task.running.with_base) or not (target or context.row.base_commit):

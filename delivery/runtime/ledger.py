@@ -6,6 +6,7 @@ from collections.abc import Callable
 from delivery.core import names
 from delivery.core.decision import Decision
 from delivery.core.errors import DeliveryError
+from delivery.core.observation import Ending
 from delivery.core.states import State
 from delivery.core.task import Task
 from delivery.runtime import places
@@ -95,7 +96,12 @@ def _update_attempt(context: Context, store: Transaction, before: Task, after: T
     if not attempts:
         return
     attempt = attempts[-1]
-    if ended and (report := context.report()) and report.outcome:
+    if (
+        ended
+        and (report := context.report())
+        and report.outcome
+        and report.outcome.ending != Ending.UNSTARTED
+    ):
         if not (before.running and before.running.reviewer):
             attempt.ended_at, attempt.end_commit = timestamp(), report.outcome.commit or attempt.end_commit
             attempt.reason = report.outcome.reason

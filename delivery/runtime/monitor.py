@@ -55,13 +55,14 @@ def run_pass(runtime: Runtime, ids: Sequence[str] | None = None, lanes: Lanes | 
 
 def after_run(root: Path, task_id: str) -> None:
     """The runner's last act: advance its task, then any that waited for its slot."""
-    runtime = Runtime(project.find(root))
-    context = runtime.task(task_id)
-    _advance_one(context, None, Pass(), patience=None)
-    look_after_parent(context)
-    start_waiting(runtime)
-    with suppress(DeliveryError):
-        watching.ensure(runtime.project, context.settings, context.env)
+    where = project.find(root)
+    try:
+        context = Runtime(where).task(task_id)
+        _advance_one(context, None, Pass(), patience=None)
+        look_after_parent(context)
+        start_waiting(context.runtime)
+    finally:
+        watching.revive(where, task_id)
 
 
 def look_after_parent(context: Context) -> None:
@@ -137,7 +138,8 @@ def _advance_one(
                 advance(context, look if context.task == before else None)
             except Exception as error:
                 result.errors[context.id] = cause = context.masked(_explain(context.runtime, error))
-                ledger.apply(context, lambda task: _stuck(task, cause))
+                if not watching.will_pass(error):
+                    ledger.apply(context, lambda task: _stuck(task, cause))
             if context.task.status != old:
                 result.moves.append((context.id, old, context.task.status))
     except BlockingIOError:

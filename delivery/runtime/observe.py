@@ -1,6 +1,5 @@
 """Looking at the runner, the forge and git. Nothing here changes a task."""
 
-import time
 from dataclasses import replace
 
 from delivery.core import gates
@@ -10,6 +9,7 @@ from delivery.core.pulls import CheckState, PullRequest, PullState
 from delivery.core.states import FINISHED, JUDGED
 from delivery.runtime import honesty
 from delivery.runtime.context import Context
+from delivery.runtime.run_files import age
 from delivery.workspace import history
 from delivery.workspace.files import is_locked
 
@@ -66,11 +66,11 @@ def _runner(context: Context) -> Observation:
     if not files.order.exists():
         return Observation(runner_gone=True)
     if alive:
-        quiet = time.time() - files.lock.stat().st_mtime
+        quiet = age(files.lock)
         return Observation(runner_gone=quiet > files.read_order().timeout_seconds + _FROZEN_SECONDS)
     if claimed:
         return Observation(runner_gone=True)
-    late = time.time() - files.order.stat().st_mtime > _START_SECONDS
+    late = age(files.order) > _START_SECONDS
     return Observation(
         runner_gone=late or (context.session().exists() is False and not files.report.exists())
     )

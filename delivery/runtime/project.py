@@ -37,6 +37,11 @@ class Project:
         return self.state / "watcher.lock"
 
     @property
+    def watcher_log(self) -> Path:
+        """Made with the first watcher."""
+        return self.state / "watcher.log"
+
+    @property
     def outbox(self) -> Path:
         """Made with the first notice, so a project that has none is spared every look for them."""
         return self.state / "outbox"

@@ -1,6 +1,7 @@
 """How a runner and the monitor talk: an order in, a report out, and a lock that shows the runner lives."""
 
 import json
+import os
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,6 +10,16 @@ from delivery.core.observation import Outcome
 from delivery.workspace.files import is_locked, write_private
 
 TASK_LOCK = "task.lock"
+
+
+def stamp(path: Path) -> None:
+    """Date a file by the monotonic clock, which all processes share, and neither sleep nor a person moves."""
+    os.utime(path, (now := time.monotonic(), now))
+
+
+def age(path: Path) -> float:
+    """Seconds since the file was stamped; negative if it never was."""
+    return time.monotonic() - path.stat().st_mtime
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,7 @@ class Report:
     description: str = ""  # the pull request's, if the agent wrote one
     finished_commit: str | None = None
     crash: str = ""
+    disk_was_full: bool = False
     outcome: Outcome | None = None
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -12,10 +13,10 @@ from pathlib import Path
 from delivery.core.errors import DeliveryError
 from delivery.evidence.masking import secret_values
 from delivery.runtime import environment, run
-from delivery.runtime.run_files import Order, Report, RunFiles
+from delivery.runtime.run_files import Order, Report, RunFiles, stamp
 from delivery.runtime.steps import Steps, StoppedError
 from delivery.runtime.transcript import Transcript
-from delivery.workspace import ports, processes
+from delivery.workspace import disk, ports, processes
 from delivery.workspace.files import locked
 from delivery.workspace.worktree import Worktree
 
@@ -48,24 +49,46 @@ def main(folder: Path) -> None:
         if files.report.exists():
             return
         report = Report(pid=os.getpid())
-        files.write(report)
+        if not _hand_in(files, order, report, stop):
+            return
         processes.adopt_orphans()
         try:
             _work(files, order, report, stop, preloader)
         except StoppedError:
             return
         except Exception as error:
-            report.crash = (
-                str(error) if isinstance(error, DeliveryError) else f"The runner failed: {error!r}."
-            )
-        files.write(report)
+            if disk.is_cause_of(error) or disk.is_full(Path(order.worktree)):
+                report.disk_was_full = True
+            else:
+                known = isinstance(error, DeliveryError)
+                report.crash = str(error) if known else f"The runner failed: {error!r}."
+        if not _hand_in(files, order, report, stop):
+            return
     if preloader.ident:
         preloader.join()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # the pane may close while we publish
     from delivery.runtime import monitor
 
-    monitor.after_run(Path(order.root), order.task_id)
+    with suppress(DeliveryError, OSError):  # the next monitor meets the same, and can say so
+        monitor.after_run(Path(order.root), order.task_id)
+
+
+def _hand_in(files: RunFiles, order: Order, report: Report, stop: threading.Event) -> bool:
+    """Write the report, as soon as there is room for that and for more work. False if stopped first."""
+    while True:
+        stamp(files.lock)
+        try:
+            files.write(report)
+            if not report.outcome:
+                disk.require_room(Path(order.worktree))
+        except OSError as error:
+            if not disk.is_cause_of(error):
+                raise
+            if stop.wait(0.5):
+                return False
+        else:
+            return True
 
 
 def _work(

@@ -14,9 +14,9 @@ from delivery.core.observation import Ending
 from delivery.core.task import Failure
 from delivery.evidence.terminal import plain
 from delivery.runtime.failure_logs import examine, explain
-from delivery.runtime.run_files import Order, Report, RunFiles
+from delivery.runtime.run_files import Order, Report, RunFiles, stamp
 from delivery.runtime.transcript import Transcript
-from delivery.workspace import processes
+from delivery.workspace import disk, processes
 from delivery.workspace.sandbox.policy import AgentFiles
 from delivery.workspace.worktree import Worktree
 
@@ -73,6 +73,8 @@ class Steps:
             now = time.monotonic()
             if self.stop.is_set():
                 raise StoppedError
+            # From here on, what it writes would be cut short and what it fails at would not be its fault.
+            disk.require_room(self.worktree.path)
             if now - started > _PRELOAD_AFTER_SECONDS:
                 self.preload()
                 self._heartbeat(now)
@@ -151,7 +153,7 @@ class Steps:
             if family != self.report.family:
                 self.report.family = family
                 self.files.write(self.report)
-            self.files.lock.touch()
+            stamp(self.files.lock)
 
 
 def _last_change(folder: Path) -> float:

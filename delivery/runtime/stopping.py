@@ -1,6 +1,5 @@
 """Ending a run from outside, or clearing up after one that died: it gets an outcome, and its work is kept."""
 
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -54,15 +53,23 @@ def _salvage(context: Context, report: Report) -> Outcome:
             commit = report.finished_commit or saving.save_unfinished(context.git, worktree)
         except DeliveryError as error:
             crash = f"The work could not be committed, and stays in {worktree.path}. {error}"
-    elif not report.pid and files.order.exists() and time.time() - files.order.stat().st_mtime > 60:
-        crash = "The runner never started in its tmux session. Run `delivery doctor`."
     heard = files.read_order().corrections if files.order.exists() else 0
     asked = task.hold == Hold.TAKEN_OVER or heard < task.corrections or task.status in FINISHED
     asked = asked or task.paused_run == task.run
-    lost = "The attempt was lost: its runner or tmux session ended. Its work was kept."
+    if crash:
+        ending, reason = Ending.BROKEN, context.masked(crash)
+    elif asked:
+        ending, reason = Ending.INTERRUPTED, "It was stopped on request."
+    elif report.disk_was_full:
+        ending, reason = Ending.DISK_FULL, "The disk was full. The work so far was kept."
+    elif not report.pid:
+        ending, reason = Ending.UNSTARTED, "The runner never started. If that goes on, run `delivery doctor`."
+    else:
+        ending = Ending.INTERRUPTED
+        reason = "The attempt was lost: its runner or tmux session ended. Its work was kept."
     return Outcome(
-        Ending.BROKEN if crash else Ending.INTERRUPTED,
-        context.masked(crash) or ("It was stopped on request." if asked else lost),
+        ending,
+        reason,
         commit=commit,
         finished=commit is not None and commit == report.finished_commit,
         corrections=heard,

@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from delivery.core.errors import DeliveryError
-from delivery.runtime import environment, project
+from delivery.core.errors import DeliveryError, UnavailableError
+from delivery.runtime import environment, project, settings_sources
 from delivery.runtime.project import Project
 from delivery.runtime.settings import Settings
 from delivery.store import reader, schema
+from delivery.workspace import disk
 from delivery.workspace.files import is_locked, locked
 
 
@@ -33,11 +34,23 @@ def is_outgrown(where: Project) -> bool:
     return False
 
 
+def will_pass(error: Exception) -> bool:
+    """Such as a locked database or a full disk."""
+    return isinstance(error, UnavailableError) or disk.is_cause_of(error)
+
+
+def revive(where: Project, task_id: str) -> None:
+    """Start the watcher if it has died, as this task's `spawn` did. The caller has other business."""
+    with suppress(DeliveryError, OSError):
+        env = environment.kept(where.task_folder(task_id)) or os.environ
+        ensure(where, settings_sources.load(where, env), env)
+
+
 def ensure(where: Project, settings: Settings, env: Mapping[str, str]) -> None:
-    if not settings.auto_monitor or is_locked(where.watcher_lock) or not has_work(where):
+    if not settings.auto_monitor or is_locked(where.watcher_lock) or not _may_have_work(where):
         return
     argv = environment.background_command("delivery.runtime.watching", where.root, env)
-    with (where.state / "watcher.log").open("wb") as log:
+    with where.watcher_log.open("wb") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         subprocess.Popen([*argv, str(settings.poll_seconds)], cwd="/", start_new_session=True, **streams)  # type: ignore[call-overload]
 
@@ -46,7 +59,7 @@ def main(root: Path, poll_seconds: float) -> None:
     time.sleep(min(poll_seconds, 0.3))  # the processor is better spent on starting the agent
     where = project.find(root)
     # Look again after letting go: a task spawned just before that saw the lock, and started no watcher.
-    while has_work(where):
+    while _may_have_work(where):
         try:
             with locked(where.watcher_lock, timeout=0.2) as lock:
                 os.ftruncate(lock, 0)
@@ -57,10 +70,18 @@ def main(root: Path, poll_seconds: float) -> None:
                     pass
         except BlockingIOError:
             return
-        except DeliveryError:
+        except (DeliveryError, OSError) as error:
             if is_outgrown(where):
                 _hand_over()
-            raise
+            if not will_pass(error):
+                raise
+            time.sleep(poll_seconds)
+
+
+def _may_have_work(where: Project) -> bool:
+    with suppress(UnavailableError):
+        return has_work(where)
+    return True
 
 
 def _hand_over() -> None:
@@ -72,5 +93,5 @@ def _hand_over() -> None:
 if __name__ == "__main__":
     try:
         main(Path(sys.argv[1]), float(sys.argv[2]))
-    except (DeliveryError, KeyboardInterrupt) as reason:
+    except (DeliveryError, OSError, KeyboardInterrupt) as reason:
         sys.exit(str(reason))

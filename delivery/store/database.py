@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 from sqlalchemy.exc import DBAPIError
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, delete, func, select
 
 from delivery.core.decision import Event
 from delivery.core.states import FINISHED, State
@@ -26,6 +26,7 @@ _COLUMNS = (
     *("ci_status", "pr_number", "pr_url", "waiting_on", "needs_person"),
 )
 _FLAKE_SECONDS = 30 * 86400
+_LAST_REST = ""  # in the place of a name: the row that says when the last rest was begun
 
 
 def timestamp() -> str:
@@ -110,9 +111,14 @@ class Transaction(Session):
         return self.exec(select(HaltRow.id).where(col(HaltRow.lifted_at).is_(None))).first() is not None
 
     def rests(self) -> dict[str, float]:
-        return {row.name: row.until for row in self.exec(select(RestRow))}
+        """Once the clock is set back none holds, or those that ended long ago would begin again."""
+        rests = {row.name: row.until for row in self.exec(select(RestRow))}
+        return rests if rests.pop(_LAST_REST, 0) <= time.time() else {}
 
     def rest(self, name: str, until: float) -> None:
+        if not self.rests():
+            self.exec(delete(RestRow))
+        self.merge(RestRow(name=_LAST_REST, until=time.time()))
         self.merge(RestRow(name=name, until=until))
 
 

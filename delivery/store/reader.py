@@ -10,7 +10,7 @@ from delivery.store import schema
 Record = dict[str, Any]
 
 _NEWEST = "ORDER BY created_at DESC, position DESC"
-_LINE = """id, title, status, driver, branch, attempt_count, max_attempts, pr_number, pr_url, created_at, run,
+_LINE = """id, title, status, driver, branch, attempt_count, max_attempts, pr_number, pr_url, created_at, run, settled,
     model, ci_status, updated_at, paused, needs_person, nullif(waiting_on, '') AS waiting_on, last_error_reason"""
 _UNCLEANED = "settled AND coalesce(cleaned_at, '') = '' AND json_extract(machine, '$.parent') IS NULL"
 _LISTS = ("gates", "after", "concerns", "reviews", "children")

@@ -5,11 +5,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from delivery.core.errors import DeliveryError
+from delivery.core.errors import DeliveryError, UnavailableError
 
 # Revision n is migrations/versions/000n_*.py. It is also the database's `user_version`.
 VERSION = 3
 BUSY_SECONDS = 30
+
+_PASSING = {
+    sqlite3.SQLITE_BUSY: "Another program holds it; try again once that lets go.",
+    sqlite3.SQLITE_FULL: "Free some space, and try again.",
+    sqlite3.SQLITE_IOERR: "The disk may be full: free some space, and try again.",
+}
 
 
 @contextmanager
@@ -22,8 +28,10 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def unreadable(path: Path, error: BaseException) -> DeliveryError:
-    fix = "Try again." if "locked" in str(error) else "Check the disk, or restore the file from a backup."
-    return DeliveryError(f"The database {path} can't be used: {error}.", fix)
+    cause = f"The database {path} can't be used: {error}."
+    if fix := _PASSING.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
+        return UnavailableError(cause, fix)
+    return DeliveryError(cause, "Check the disk, or restore the file from a backup.")
 
 
 def ensure_current(path: Path) -> None:

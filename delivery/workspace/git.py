@@ -11,6 +11,7 @@ import git as gitpython
 
 from delivery.core.errors import DeliveryError, UnavailableError
 from delivery.evidence.masking import mask
+from delivery.workspace import disk
 
 OLDEST_VERSION = (2, 38)  # `merge-tree --write-tree`
 
@@ -91,7 +92,10 @@ class Git:
         except subprocess.TimeoutExpired:
             os.killpg(handle.proc.pid, signal.SIGTERM)
             raise UnavailableError(f"git {args[0]} gave no answer in {timeout:.0f} s.") from None
-        return Reply(handle.proc.returncode, os.fsdecode(out), err.decode(errors="replace"))
+        reply = Reply(handle.proc.returncode, os.fsdecode(out), err.decode(errors="replace"))
+        if reply.code and reply.err and "remote: " not in reply.err:
+            disk.require_room(self.cwd, complaint=reply.err)
+        return reply
 
 
 def require_version() -> str:

@@ -88,6 +88,8 @@ class _Draft:
         start = self.worktree.opened_at
         if history.signs(self.git) or not history.contains(self.git, head, start):
             return False
+        if history.foundation(self.git, head) != [head]:  # ours, from a save that was cut short
+            return False
         raw = self.git("log", "--format=", "--raw", f"{start}..{head}")
         return " 160000 " not in raw and not self.git("rev-list", "--merges", f"{start}..{head}")
 

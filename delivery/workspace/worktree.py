@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from delivery.core.errors import DeliveryError
+from delivery.workspace import disk
 from delivery.workspace.files import write_private
 from delivery.workspace.sandbox.launch import confined
 from delivery.workspace.sandbox.policy import AgentFiles, Command, Policy
@@ -134,6 +135,7 @@ class Worktree:
             )
         if done.returncode:
             complaint = " ".join(done.stderr.decode(errors="replace").split())[-1000:]
+            disk.require_room(self.path, complaint=complaint)
             raise DeliveryError(f"git failed in {self.path}: {complaint}")
         return done.stdout or b""
 

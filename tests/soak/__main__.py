@@ -36,9 +36,9 @@ def main():
     options = parser.parse_args()
     if os.getppid() != 1 or os.getpid() > 9:
         os.execvp("unshare", [*_NAMESPACES, *_INSIDE, *sys.orig_argv])
-    with tempfile.TemporaryDirectory(prefix="soak-") as name:
-        with building(Path(name), megabytes=48 + options.tasks // 2) as world:
-            return soak(world, options)
+    megabytes = 48 + options.tasks // 2
+    with tempfile.TemporaryDirectory(prefix="soak-") as name, building(Path(name), megabytes) as world:
+        return soak(world, options)
 
 
 def soak(world, options):
@@ -49,7 +49,9 @@ def soak(world, options):
         background = [pool.submit(_or_abort, job) for job in jobs]
         slots, told = threading.Semaphore(AT_ONCE), []
         for count, task in enumerate(names(Random(options.seed))):
-            faults.progress = count / options.tasks
+            faults.progress = (
+                (count + person.endings.total()) / 2 / options.tasks if count < options.tasks else 1
+            )
             # Past the number asked for, only enough to give the owed faults something to hit.
             while count >= options.tasks and faults.owed and sum(not each.done() for each in told) > 1:
                 time.sleep(0.5)

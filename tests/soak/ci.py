@@ -48,7 +48,9 @@ class CI:
 
     def _take_in(self):
         self.fetch()
-        tips = git(self.mirror, "for-each-ref", "--format=%(refname:strip=3) %(objectname)", "refs/heads/swarm")
+        tips = git(
+            self.mirror, "for-each-ref", "--format=%(refname:strip=3) %(objectname)", "refs/heads/swarm"
+        )
         for task, commit in map(str.split, tips.splitlines()):
             if commit not in self._seen:
                 self._seen.add(commit)

@@ -107,7 +107,11 @@ class Audit:
         yield from user.git("worktree", "list").splitlines()[1:]
         yield from user.git("branch", "--list", "swarm-attempt/*").split()
         base = user.home / "code-worktrees"
-        left = (*base.glob("*/t*"), *base.glob("*/.delivery/*"), *self.world.state.rglob("*environment.json*"))
+        left = (
+            *base.glob("*/t*"),
+            *base.glob("*/.delivery/*"),
+            *self.world.state.rglob("*environment.json*"),
+        )
         yield from map(str, left)
 
     def wasted_attempts(self):
@@ -119,8 +123,12 @@ class Audit:
 
     def bad_errors(self):
         for args, out, err in self.world.complaints:
+            if "refused POST" in err:  # nothing here gives the forge a lasting reason to
+                yield f"delivery {' '.join(args)} gave up: {err}"
             lines = err.splitlines()
-            if not (lines and lines[-1].startswith("error: ")) or re.search("Traceback|Unexpected", out + err):
+            if not (lines and lines[-1].startswith("error: ")) or re.search(
+                "Traceback|Unexpected", out + err
+            ):
                 yield f"delivery {' '.join(args)}: {out[-300:]}{err[-300:]}"
         for log in (self.world.preload.tracebacks, self.world.state / "errors.log"):
             if log.exists() and (text := log.read_text()):

@@ -62,7 +62,7 @@ class Person:
         for turn in range(1 << 30):
             if self.world.over.wait(8):
                 return
-            self.world.run("status", "--format", "json")
+            self.world.run("status", "--active", "--format", "json")
             if turn % 4 == 3:
                 self.world.run("cleanup")
 

@@ -42,7 +42,11 @@ def unnoticed(audit):
         ("no wasted attempt", "took 99", change("attempt_count = 99")),
         ("no stranded process", "sleep 600", start_process),
         ("no stranded session", "left", lambda: user.tmux("new-session", "-d", "-s", "left", "sleep 600")),
-        ("no stranded worktree", "left", lambda: user.git("worktree", "add", "--detach", world.disk / "left")),
+        (
+            "no stranded worktree",
+            "left",
+            lambda: user.git("worktree", "add", "--detach", world.disk / "left"),
+        ),
         ("one-line errors", "KeyError", raise_in_background),
         ("a lean watcher", "it grew", leak(30, 0)),
         ("a lean watcher", "open files grew", leak(0, 30)),

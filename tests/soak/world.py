@@ -48,7 +48,11 @@ class World:
         user.notes.mkdir()
         user.join(self.repository)
         user.git("remote", "set-url", "origin", self.repository.push_url.replace(site.url, self.proxy.url))
-        user.env |= {"NOTES": str(user.notes), "DELIVERY_FORGE_URL": self.proxy.url, **self.preload.environment}
+        user.env |= {
+            "NOTES": str(user.notes),
+            "DELIVERY_FORGE_URL": self.proxy.url,
+            **self.preload.environment,
+        }
         user.agent(Path(__file__).with_name("agent.sh").read_text())
         user.configure(auto_monitor=True, poll_seconds=3, max_attempts=20, check_command=_CHECK)
         user.configure(sandbox_allow_write=user.notes)

@@ -1,6 +1,7 @@
 """Gitea and Forgejo."""
 
 import hashlib
+import re
 import time
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -25,6 +26,8 @@ _STYLES = {
     "fast-forward-only": "allow_fast_forward_only_merge",
 }
 _CHECKING_SECONDS = 15
+# It is still looking for conflicts, or another merge has just moved the base.
+_NOT_NOW = re.compile("try again later|push out of date|cannot lock ref", re.IGNORECASE)
 _HISTORY = 500  # how far back to look for a closed pull request, since the list has no filter by branch
 
 
@@ -127,7 +130,7 @@ class Gitea(Hosted):
         try:
             self.api.send("POST", f"{path}/merge", Do=style, head_commit_id=commit)
         except RefusedError as error:
-            if "try again later" in error.said.lower():
+            if _NOT_NOW.search(error.said):
                 return False
             raise
         return True
