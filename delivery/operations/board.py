@@ -6,10 +6,9 @@ from typing import Annotated
 
 from delivery.core.errors import DeliveryError
 from delivery.operations.channels import InChannel
-from delivery.store.team.rows import Change, Channel, Item
-from delivery.store.team.session import transaction
+from delivery.store.team.rows import Change, Item
 from delivery.team import flow, items, judging, planning
-from delivery.team.identity import Caller, Seat, seat_in, seated
+from delivery.team.identity import Caller, Seat, seated
 from delivery.team.moves import FINISHED, Move
 from delivery.team.planning import Plan
 
@@ -202,7 +201,7 @@ AGENT_TOOLS = (
     *(board_evidence, board_review, board_block, board_unblock, board_fail, board_cancel),
 )
 
-# For the operator, and for the runtime
+# For the operator
 
 
 def accept(
@@ -211,16 +210,6 @@ def accept(
     """It needs an approving review and passing evidence for each criterion; `evidence` adds the operator's own."""
     caller.require_operator("accept an item")
     return _change(caller, item, revision, lambda seat, it: judging.accept(seat, it, dict(evidence or {})))
-
-
-def advance(caller: Caller) -> list[Card]:
-    """Start what may start in every open channel. Any look at the board or for mail does so for its own."""
-    caller.require_operator("advance every board")
-    if not caller.database.exists():
-        return []
-    with transaction(caller.database) as store:
-        seats = [seat_in(store, caller, each.name) for each in store.all(Channel) if not each.archived_at]
-        return [_card(seat, item) for seat in seats for item in flow.advance(seat)]
 
 
 def spawn(

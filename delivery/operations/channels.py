@@ -163,15 +163,6 @@ def add_member(caller: Caller, channel: str, profile: Profile, *, session: str |
         return Joined(Caller(caller.database, member.id), overview(seat), pin)
 
 
-def acting_as(caller: Caller, channel: str, role: str) -> Caller:
-    """A managed member's identity, for the process that runs it."""
-    caller.require_operator("act for a member")
-    with seated(caller, channel) as seat:
-        if (member := seat.member(role)).mode != "managed":
-            raise DeliveryError(f"{member.role} is not a managed member.", "It speaks for itself.")
-        return Caller(caller.database, member.id)
-
-
 def channels(caller: Caller, *, archived: bool = False) -> list[Overview]:
     caller.require_operator("list the channels")
     if not caller.database.exists():

@@ -51,16 +51,9 @@ def summary(name: str, *, limited: bool) -> Summary:
     return _summary(*_open(name, limited))
 
 
-def entries(name: str, after: int = 0, *, follow: bool = False, limited: bool) -> Iterator[tuple[int, Entry]]:
-    """The record from a cursor on, each entry with the next cursor. `follow` waits for the turn to end."""
-    conversation, _ = _open(name, limited)
-    while True:
-        more_to_come = follow and conversation.running
-        for cursor, entry in conversation.entries(after):
-            yield (after := cursor), entry
-        if not more_to_come:
-            return
-        time.sleep(_POLL_SECONDS)
+def entries(name: str, after: int = 0, *, limited: bool) -> Iterator[tuple[int, Entry]]:
+    """The record from a cursor on, each entry with the next cursor."""
+    return _open(name, limited)[0].entries(after)
 
 
 def waiting(name: str, *, limited: bool) -> list[Permission]:

@@ -9,7 +9,6 @@ from delivery.core.errors import DeliveryError
 from delivery.runtime import project
 from delivery.runtime.project import Project
 from delivery.store import halts, reader
-from delivery.store.halts import Halt
 
 _PATIENCE_SECONDS = 30
 
@@ -67,11 +66,6 @@ def resume(repo: Path | None) -> bool:
     with suppress(DeliveryError):
         watching.ensure(where, settings_sources.load(where, os.environ), os.environ)
     return True
-
-
-def halt(repo: Path | None) -> Halt | None:
-    """The stop that is in force, if any."""
-    return halts.current(project.find(repo).database)
 
 
 def require_going(where: Project) -> None:

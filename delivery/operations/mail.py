@@ -145,12 +145,6 @@ def release(caller: Caller, token: str, why: str = "", *, tried: bool = True) ->
         handover.release(seat, token, caller.line(why[:500], "reason", 500, required=False), tried=tried)
 
 
-def renew(caller: Caller, token: str, lease: float = 60) -> bool:
-    """Keep a claim for longer. False if it has ended."""
-    with seated(caller) as seat:
-        return handover.renew(seat, token, lease)
-
-
 def pending(caller: Caller, channel: str | None = None) -> int:
     """How many messages are queued for the caller. It takes none."""
     with seated(caller, channel) as seat:

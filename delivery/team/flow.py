@@ -10,19 +10,17 @@ from delivery.team.moves import HOLDING, Move, Status
 _DONE = (State.READY, State.MERGED)
 
 
-def advance(seat: Seat) -> list[Item]:
-    """Returns the items that it started. Safe to repeat."""
+def advance(seat: Seat) -> None:
+    """Safe to repeat."""
     if seat.channel.archived_at:
-        return []
+        return
     for item in queries.followers(seat.store, seat.channel):
         _follow(seat, item)
     waiting = seat.store.all(Item, channel_id=seat.channel.id, status=Status.ASSIGNED, task="")
     startable = [item for item in waiting if not items.unmet(seat, item)]
-    if not startable or queries.halted(seat.store):
-        return []
-    for item in startable:
-        _start(seat, item)
-    return startable
+    if startable and not queries.halted(seat.store):
+        for item in startable:
+            _start(seat, item)
 
 
 def waiting_on(seat: Seat, item: Item) -> str:

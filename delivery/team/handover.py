@@ -59,14 +59,6 @@ def release(seat: Seat, token: str, why: str, *, tried: bool) -> None:
     _requeue(seat, copies, why)
 
 
-def renew(seat: Seat, token: str, lease: float) -> bool:
-    copies = seat.store.all(Copy, member_id=seat.me.id, state=post.IN_FLIGHT, claim=token)
-    for copy in copies:
-        copy.claimed_until = time.time() + lease
-        seat.store.save(copy)
-    return bool(copies)
-
-
 def recover(seat: Seat) -> None:
     """Put back what was claimed in this channel by someone who is no more."""
     for member in [*seat.members(), seat.member(OPERATOR)]:

@@ -36,7 +36,8 @@ def test_requests_are_answered_by_a_policy_at_the_terminal_or_from_another_proce
         (request,) = eventually(lambda: conversations.waiting("talk", limited=False))
         cursor = list(conversations.entries("talk", limited=False))[-1][0]
         conversations.answer("talk", request.id, True)
-        rest = conversations.entries("talk", cursor, follow=True, limited=False)
+        assert run.wait() == 0
+        rest = conversations.entries("talk", cursor, limited=False)
         assert [type(entry).__name__ for _, entry in rest] == [
             "Answer",
             "ToolResult",
@@ -44,7 +45,6 @@ def test_requests_are_answered_by_a_policy_at_the_terminal_or_from_another_proce
             "Result",
             "Ended",
         ]
-        assert run.wait() == 0
     assert sorted(user.git("ls-files", "--others").split()) == ["elsewhere", "typed"]
 
 

@@ -62,8 +62,6 @@ def test_separate_processes_find_one_member_by_pin_or_session(crew):
         ("ann", True),
         ("bob", False),
     ]
-    with refused("not a managed member"):
-        channels.acting_as(crew.boss, "work", "ann")
 
 
 def test_a_status_is_only_what_was_seen(crew):
@@ -88,7 +86,6 @@ def test_a_member_reaches_neither_another_channel_nor_the_operators_acts(crew):
         (channels.archive, "work"),
         (channels.configure, "work", {"max_hops": 50}),
         (channels.add_member, "work", Profile("twin")),
-        (channels.acting_as, "other", "bob"),
         (mail.show, sent.id),
         (board.spawn, item),
         (records.delete, 1),
