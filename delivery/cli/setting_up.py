@@ -49,13 +49,11 @@ def demo(
     ] = None,
 ) -> None:
     """Run the whole loop on a throwaway repository. It needs no account or network."""
-    from delivery.cli.views import COLOURS
+    from delivery.cli.table import COLOURS
     from delivery.operations.demo import demo as run
 
     def tell(state: str, text: str) -> None:
-        label = typer.style(
-            f"{state:>15}", fg=COLOURS.get(state, "yellow").split()[-1].replace("dim", "white")
-        )
+        label = typer.style(f"{state:>15}", fg=COLOURS.get(state, "yellow"))
         for line in text.strip().splitlines():
             typer.echo(f"{label}  {output.one_line(line)}")
             label = " " * 15

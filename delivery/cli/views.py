@@ -4,52 +4,17 @@ import gc
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from delivery.cli import output
-
-if TYPE_CHECKING:
-    from rich.table import Table
+from delivery.cli import output, table
 
 Task = Mapping[str, Any]
 
-COLOURS = {
-    "running": "cyan",
-    "pr_created": "blue",
-    "ci_passed": "blue",
-    "ready_to_merge": "bold green",
-    "merged": "green",
-    "ci_failed": "red",
-    "failed": "red",
-    "abandoned": "red",
-    "review_changes_requested": "yellow",
-    "queued": "dim",
-    "verified_complete": "green",
-    "review": "blue",
-    "blocked": "yellow",
-    "pass": "green",
-    "wait": "blue",
-    "person": "yellow",
-    "fail": "red",
-    "ok": "green",
-    "note": "yellow",
-    "problem": "red",
-}
 _HEADINGS = ("TASK", "STATUS", "DRIVER", "ATTEMPT", "PR", "AGE", "NEXT")
 
 
 def grid(rows: Sequence[Sequence[str]], headings: Sequence[str] = (), indent: int = 0) -> None:
-    """Cells that name a state are coloured."""
-    if sys.stdout.isatty():
-        from rich.console import Console
-        from rich.padding import Padding
-
-        Console().print(Padding(_table(rows, headings), (0, 0, 0, indent), expand=False))
-        return
-    lines = [[output.one_line(cell) for cell in row] for row in ([headings, *rows] if headings else rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print(" " * indent + "  ".join(map(str.ljust, line, widths)).rstrip())
+    print(*table.lines(rows, headings, indent), sep="\n")
 
 
 def tasks(records: Sequence[Task]) -> None:
@@ -62,12 +27,15 @@ def live(updates: Iterable[Sequence[Task]]) -> Sequence[Task]:
     latest: Sequence[Task] = []
     if sys.stdout.isatty():
         from rich.live import Live
+        from rich.text import Text
 
         with Live(auto_refresh=False) as view:
             shown = None
             for latest in updates:
                 if (rows := [_row(task) for task in latest]) != shown:
-                    view.update(_table(shown := rows, _HEADINGS), refresh=True)
+                    view.update(
+                        Text.from_ansi("\n".join(table.lines(shown := rows, _HEADINGS))), refresh=True
+                    )
         return latest
     said: dict[str, str] = {}
     for latest in updates:
@@ -164,16 +132,3 @@ def duration(seconds: float) -> str:
         if seconds >= size:
             return f"{seconds // size:.0f}{unit}"
     return f"{seconds:.0f}s"
-
-
-def _table(rows: Sequence[Sequence[str]], headings: Sequence[str]) -> "Table":
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=None, pad_edge=False, show_header=bool(headings))
-    count = len(headings or rows[0])
-    for index in range(count):
-        table.add_column(headings[index] if headings else "", no_wrap=index < count - 1, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(output.one_line(cell), COLOURS.get(cell, "")) for cell in row))
-    return table

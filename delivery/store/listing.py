@@ -13,6 +13,8 @@ _COLUMNS = f"""id, coalesce(title, substr(prompt_text, 1, 72), id) AS title, sta
     max_attempts, cost_usd, waiting_on, last_error_reason, pr_number, pr_url, forge, head_commit, gates, run,
     log_path, created_at, completed_at, cleaned_at, settled, paused, needs_person, {_NEEDS_YOU} AS needs_you"""
 _SHOWN = f"SELECT {_COLUMNS} FROM task_status WHERE parent IS NULL AND"
+# The + keeps SQLite to the indexes on settled and status, which find these few.
+_OPEN = "FROM task_status WHERE +parent IS NULL AND (settled = 0 OR status = 'abandoned')"
 
 
 class Changes:
@@ -42,14 +44,14 @@ class Changes:
 
 def open_tasks(path: Path) -> list[Record]:
     """Those that are active, or need a person."""
-    return _lines(path, f"{_SHOWN} (NOT settled OR {_NEEDS_YOU})")
+    return _lines(path, f"SELECT {_COLUMNS} {_OPEN} AND (NOT settled OR {_NEEDS_YOU})")
 
 
 def finished(path: Path, words: str, limit: int) -> list[Record]:
     """The latest of the rest whose id, title, driver or state has `words` in it."""
     text = "lower(id || ' ' || coalesce(title, '') || ' ' || coalesce(driver, '') || ' ' || status)"
     order = "ORDER BY completed_at DESC, position DESC LIMIT ?"
-    sql = f"{_SHOWN} settled AND NOT {_NEEDS_YOU} AND instr({text}, lower(?)) {order}"
+    sql = f"{_SHOWN} settled = 1 AND NOT {_NEEDS_YOU} AND instr({text}, lower(?)) {order}"
     return _lines(path, sql, words, limit)
 
 
@@ -58,8 +60,8 @@ def one(path: Path, task_id: str) -> Record:
 
 
 def counts(path: Path) -> Record:
-    sql = f"""SELECT count(*) AS tasks, coalesce(sum({_NEEDS_YOU}), 0) AS needs_you
-        FROM task_status WHERE parent IS NULL"""
+    sql = f"""SELECT (SELECT count(*) FROM tasks WHERE json_extract(machine, '$.parent') IS NULL) AS tasks,
+        coalesce(sum({_NEEDS_YOU}), 0) AS needs_you {_OPEN}"""
     return next(iter(query(path, sql)), {"tasks": 0, "needs_you": 0})
 
 

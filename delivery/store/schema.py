@@ -8,7 +8,7 @@ from pathlib import Path
 from delivery.core.errors import DeliveryError, UnavailableError
 
 # Revision n is migrations/versions/000n_*.py. It is also the database's `user_version`.
-VERSION = 3
+VERSION = 4
 BUSY_SECONDS = 30
 
 _PASSING = {

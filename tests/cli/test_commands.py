@@ -265,3 +265,27 @@ def test_evidence_reads_a_pipe_within_its_budget(newcomer):
     assert json.loads(newcomer.run("evidence", "-", "--format", "json", stdin=log).stdout)["files"] == [
         "src/a.c"
     ]
+
+
+def test_a_table_fits_its_terminal_and_loses_no_word(monkeypatch):
+    from rich.cells import cell_len
+    from rich.text import Text
+
+    from delivery.cli import table
+
+    rows = [
+        ("任务", "merged", "word " * 40),
+        ("a-long-name-for-a-task", "running", "等待 " * 30),
+        ("x", "y", ""),
+    ]
+    plain = list(table.lines(rows))
+    assert (len(plain), cell_len(plain[0].partition("merged")[0])) == (3, plain[1].index("running"))
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    for columns in (40, 80):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        shown = Text.from_ansi("\n".join(table.lines(rows)))
+        assert shown.spans
+        assert max(map(cell_len, shown.plain.splitlines())) <= columns
+        assert shown.plain.split() == " ".join(plain).split()

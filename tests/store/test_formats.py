@@ -121,6 +121,18 @@ def test_a_newer_database_is_refused_untouched(user, change):
     assert path.read_bytes() == before
 
 
+@pytest.mark.slow
+def test_a_database_of_format_3_opens_whole(user):
+    before = user.deliver()
+    for undo in ("DROP INDEX ix_tasks_listed", "UPDATE alembic_version SET version_num = '0003'"):
+        user.sql(undo)
+    user.sql("PRAGMA user_version = 3")
+    history = user.sql("SELECT * FROM task_events")
+    user.run("status")
+    assert user.sql("PRAGMA user_version") == [{"user_version": schema.VERSION}]
+    assert (user.task(), user.sql("SELECT * FROM task_events")) == (before, history)
+
+
 def test_a_file_that_is_no_database_is_named_and_kept(user):
     user.write({".openclaw/swarm.db": "not a database, " * 100})
     assert "swarm.db can't be used" in user.refused("spawn", "Do it")
