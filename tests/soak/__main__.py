@@ -32,6 +32,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--tasks", type=int, default=200, help="more are spawned while faults are owed")
     parser.add_argument("--faults", type=int, default=1000)
+    parser.add_argument("--minutes", type=float, default=600, help="after these, spawn no more tasks")
     parser.add_argument("--keep", type=Path, help="a new folder for the journal and the product's state")
     options = parser.parse_args()
     if os.getppid() != 1 or os.getpid() > 9:
@@ -58,6 +59,8 @@ def soak(world, options):
             if (count >= options.tasks and not faults.owed) or count > 2 * options.tasks + 20:
                 break
             slots.acquire()
+            if time.monotonic() - world.started > options.minutes * 60:
+                break
             told.append(pool.submit(_or_abort, person.see_through, task))
             told[-1].add_done_callback(lambda _: slots.release())
             time.sleep(1)
@@ -81,7 +84,10 @@ def soak(world, options):
         shutil.copy(world.folder / "journal", options.keep)
     harms, missed = sabotage.unnoticed(audit)
     print(f"Sabotage: the checks found {harms - len(missed)} of {harms} harms done on purpose.", *missed)
-    return int(bool(any(world.violations.values()) or missed or faults.owed))
+    cut_short = faults.owed or len(person.spawned) < options.tasks
+    if cut_short:
+        print("FAILED to reach the size that was asked for.")
+    return int(bool(any(world.violations.values()) or missed or cut_short))
 
 
 def _or_abort(job, *args):

@@ -9,7 +9,7 @@ from tests.support.forges.world import WRITER
 
 # How often each story is told, and the attempts that it takes.
 STORIES = {
-    "plain": (5, 1),
+    "plain": (7, 1),
     "commit": (2, 1),  # the agent commits half of its work itself
     "stash": (1, 1),  # and here hides a file in a stash
     "review": (1, 1),  # an approval is required
@@ -18,10 +18,10 @@ STORIES = {
     "conflict": (2, 2),  # the base gets a file of the same name
     "pushed": (1, 2),  # a teammate pushes a red commit just before the merge
     "redirect": (2, 1),
-    "kill": (1, 1),
+    "kill": (3, 1),
     "revive": (1, 2),  # killed, then retried
 }
-_PATIENCE_SECONDS = 420
+_PATIENCE_SECONDS = 900  # for one step of a story, on a machine that may be very busy
 
 
 def story_of(task):
@@ -60,10 +60,10 @@ class Person:
     def look_in(self):
         """`status` does not advance a task. It is all that stands in for cron here."""
         for turn in range(1 << 30):
-            if self.world.over.wait(8):
+            if self.world.over.wait(10):
                 return
             self.world.run("status", "--active", "--format", "json")
-            if turn % 4 == 3:
+            if turn % 6 == 5:
                 self.world.run("cleanup")
 
     def _tell(self, task, story):

@@ -54,7 +54,7 @@ class World:
             **self.preload.environment,
         }
         user.agent(Path(__file__).with_name("agent.sh").read_text())
-        user.configure(auto_monitor=True, poll_seconds=4, max_attempts=20, check_command=_CHECK)
+        user.configure(auto_monitor=True, poll_seconds=5, max_attempts=20, check_command=_CHECK)
         user.configure(sandbox_allow_write=user.notes)
 
     def note(self, text):
