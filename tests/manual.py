@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from delivery.cli.commands import COMMANDS, build
+from delivery.core import sizes
 from delivery.core.states import TRANSITIONS, State, Trigger
 from delivery.runtime.settings import DriverSettings, Settings
 
@@ -42,6 +43,14 @@ def commands():
     return "\n\n".join(panels)
 
 
+def limits():
+    return table(("What", "At most"), *((limit.covers, str(limit)) for limit in sizes.ALL))
+
+
+def kept():
+    return table(("What is kept", "Up to"), *((limit.covers, str(limit)) for limit in sizes.KEPT))
+
+
 def diagram():
     """Without the moves that every active state has."""
     everywhere = (Trigger.MERGE, Trigger.ABANDON, Trigger.QUEUE)
@@ -64,7 +73,7 @@ def diagram():
 
 
 def refreshed(text):
-    parts = {"settings": settings, "commands": commands, "diagram": diagram}
+    parts = {"settings": settings, "commands": commands, "diagram": diagram, "limits": limits, "kept": kept}
     block = r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)"
     return re.sub(block, lambda found: f"{found[1]}{parts[found[2]]()}\n{found[3]}", text, flags=re.DOTALL)
 

@@ -10,6 +10,7 @@ from delivery.agents.events import Delta, Error, Event, Fault, Result, Text, Too
 from delivery.agents.faults import diagnose
 from delivery.agents.invocation import GIVE_UP, UUID, after, folder, inside, message, named, option, refusal
 from delivery.agents.stream import JsonReader, Record, count, plan, text, tool_call
+from delivery.core import sizes
 from delivery.workspace.sandbox.policy import AgentFiles
 
 _SETTINGS = (
@@ -129,6 +130,7 @@ class _Reader(JsonReader):
     def __init__(self) -> None:
         super().__init__()
         self._pieces: list[str] = []
+        self._size = 0
         self._said = ""
         self._failure = ""
 
@@ -136,7 +138,10 @@ class _Reader(JsonReader):
         if record["type"] == "message":
             if record["role"] == "assistant":
                 self._pieces.append(text(record["content"]))
+                self._size += len(self._pieces[-1]) + 1
                 yield Delta(self._pieces[-1])
+                if self._size > sizes.LONGEST_STREAMED:
+                    yield from self._whole_message()
             return
         yield from self._whole_message()
         match record["type"]:
@@ -162,7 +167,7 @@ class _Reader(JsonReader):
             yield diagnose(self._failure, _STATUSES.get(exit_code))
 
     def _whole_message(self) -> Iterator[Text]:
-        whole, self._pieces = "".join(self._pieces), []
+        whole, self._pieces, self._size = "".join(self._pieces), [], 0
         if whole.strip():
             self._said = whole
             yield Text(whole)

@@ -111,7 +111,8 @@ def choose(
         driver = load(name, own.get(name))
         if (env and driver.files(env).programs) or _installed(driver.executable, path, root):
             return name
-    raise _missing([load(name, own.get(name)) for name in enabled])
+    spare = [name for name in own if automatic and name not in {*off, *names}]
+    raise _missing([load(name, own.get(name)) for name in enabled], spare)
 
 
 def _preferences(prompt: str, default: str) -> list[str]:
@@ -136,11 +137,12 @@ def _unknown(name: str, choices: Iterable[str]) -> DeliveryError:
     )
 
 
-def _missing(drivers: list[Driver]) -> DeliveryError:
+def _missing(drivers: list[Driver], own: list[str]) -> DeliveryError:
     first = drivers[0]
     cause = (
         f"The driver {first.name} is not installed: {first.executable} was not found."
         if len(drivers) == 1
         else f"No coding agent is installed (looked for {', '.join(d.executable for d in drivers)})."
     )
-    return DeliveryError(cause, f"To get {first.name}: {first.install_hint}")
+    yours = f"For your own driver, set default_driver={own[0]} or pass --driver {own[0]}. " if own else ""
+    return DeliveryError(cause, f"{yours}To get {first.name}: {first.install_hint}")

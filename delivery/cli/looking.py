@@ -142,6 +142,8 @@ def follow(
         output.as_json(tasks if several else tasks[0])
     else:
         tasks = views.live(updates)
+        if not several and tasks[0]["status"] == "abandoned":
+            views.last_failure(tasks[0], most_lines=15)
     waiting.require_success(tasks)
 
 

@@ -82,5 +82,7 @@ def _polled_status(words: list[str]) -> bool:
 def _complain(text: str, code: int) -> int:
     from delivery.cli.output import one_line
 
+    with suppress(OSError):
+        sys.stdout.flush()  # so that the error comes last where both go to one file
     print(f"error: {one_line(text)}", file=sys.stderr)
     return code

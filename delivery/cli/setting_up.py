@@ -9,18 +9,28 @@ from delivery.cli.options import Format, FormatOption, Repo
 from delivery.core.errors import DeliveryError
 
 
-def init(repo: Repo = None, format: FormatOption = Format.TEXT) -> None:
+def init(
+    setup: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Save this as setup_command, such as 'npm ci'.")
+    ] = None,
+    check: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Save this as check_command, such as 'npm test'.")
+    ] = None,
+    repo: Repo = None,
+    format: FormatOption = Format.TEXT,
+) -> None:
     """Create the repository's database and settings file. The first spawn does this too."""
-    from delivery.operations import setup
+    from delivery.operations.setup import init as initialise
 
-    done = setup.init(repo)
+    done = initialise(repo, setup=setup, check=check)
     if format == Format.JSON:
         output.as_json(done)
         return
-    output.pairs({"database": done.database, "settings": done.settings, "check_command": done.check_command})
-    if not done.check_command:
-        lines = " and ".join(f"`{key}={value}`" for key, value in done.suggested.items())
-        output.note(f"No check_command is set. Put {lines or 'one'} in the settings file.")
+    output.pairs(
+        {key: getattr(done, key) for key in ("database", "settings", "setup_command", "check_command")}
+    )
+    for note in done.notes:
+        output.note(note)
 
 
 def doctor(

@@ -1,5 +1,6 @@
 """The `spawn` command."""
 
+import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +22,7 @@ def _chat(help: str) -> typer.models.OptionInfo:
 
 def spawn(
     words: Annotated[
-        str | None, typer.Argument(metavar="PROMPT", help="What to do.", show_default=False)
+        list[str] | None, typer.Argument(metavar="PROMPT", help="What to do, in quotes.", show_default=False)
     ] = None,
     prompt: Annotated[str | None, typer.Option(help="The prompt, as an option.")] = None,
     prompt_file: Annotated[
@@ -61,7 +62,9 @@ def spawn(
     from_conversation: Annotated[
         str | None, typer.Option(help="Carry out what this conversation of `delivery plan` arrived at.")
     ] = None,
-    source_session_key: Annotated[str | None, _chat("The chat session that asked.")] = None,
+    source_session_key: Annotated[
+        str | None, _chat("The chat session that asked; allowed_paths then applies.")
+    ] = None,
     notify_channel: Annotated[str | None, _chat("The chat channel to answer on.")] = None,
     notify_target: Annotated[str | None, _chat("Who to answer.")] = None,
     notify_account: Annotated[str | None, _chat("The account to answer from.")] = None,
@@ -75,14 +78,19 @@ def spawn(
     """Start a task: an agent works in its own worktree until the change is ready to merge."""
     from delivery.operations import limits, orders, spawning, texts
 
+    if words and words[1:]:
+        fix = (
+            f"Put the prompt in quotes: delivery spawn {json.dumps(' '.join(words)[:80], ensure_ascii=False)}"
+        )
+        raise UsageError(f"There are {len(words)} arguments, and spawn takes one.", fix)
     if sum(source is not None for source in (words, prompt, prompt_file, plan)) > 1:
         raise UsageError(
             "The prompt was given more than once.", "Use one of PROMPT, --prompt, --prompt-file and --from."
         )
     if plan and (task_id or issue or pr):
         raise UsageError("A plan names its own tasks.", "Put --task-id, --issue and --pr in the file.")
-    text = texts.read(prompt_file, "prompt") if prompt_file else words if prompt is None else prompt
-    limited = limits.bind_spawn(source_session_key)
+    text = texts.read(prompt_file, "prompt") if prompt_file else words[0] if words else prompt
+    limited = limits.from_chat(source_session_key)
     if from_conversation is not None:
         from delivery.operations import conversations
 

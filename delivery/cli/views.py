@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,6 +25,7 @@ def live(updates: Iterable[Sequence[Task]]) -> Sequence[Task]:
     """Show each update as it comes, and return the last."""
     gc.enable()
     latest: Sequence[Task] = []
+    updates = _telling_failures(updates)
     if sys.stdout.isatty():
         from rich.live import Live
         from rich.text import Text
@@ -44,6 +45,29 @@ def live(updates: Iterable[Sequence[Task]]) -> Sequence[Task]:
                 said[task["id"]] = line
                 output.say(line)
     return latest
+
+
+def _telling_failures(updates: Iterable[Sequence[Task]]) -> Iterator[Sequence[Task]]:
+    """A retry follows a failure so fast that no update shows the failed state."""
+    known: dict[str, object] = {}
+    for latest in updates:
+        for task in latest:
+            failure = (task["last_error_reason"], task["last_error_evidence"])
+            if (
+                known.setdefault(task["id"], failure) != failure
+                and failure[0]
+                and task["status"] != "abandoned"
+            ):
+                output.say(output.one_line(f"{task['id']}: {failure[0]}"))
+            known[task["id"]] = failure
+        yield latest
+
+
+def last_failure(task: Task, most_lines: int | None = None) -> None:
+    if task["last_error_evidence"] and task["status"] not in ("ready_to_merge", "merged"):
+        lines = task["last_error_evidence"].strip().split("\n")
+        shown = ["...", *lines[-most_lines:]] if most_lines and lines[most_lines:] else lines
+        passage(f"Last failure ({task['last_error_code']})", "\n".join(shown))
 
 
 def details(task: Task) -> None:
@@ -68,8 +92,7 @@ def details(task: Task) -> None:
     section("Notices", [notice_row(notice) for notice in task["notices"]])
     if summary := next((past["summary"] for past in reversed(task["attempts"]) if past["summary"]), None):
         passage("The agent's last words", summary)
-    if task["last_error_evidence"] and task["status"] not in ("ready_to_merge", "merged"):
-        passage(f"Last failure ({task['last_error_code']})", task["last_error_evidence"])
+    last_failure(task)
 
 
 def notice_row(notice: Task) -> Sequence[str]:
@@ -100,7 +123,10 @@ def _attempt_row(attempt: Task) -> Sequence[str]:
 
 def _review_rows(review: Task) -> Iterable[Sequence[str]]:
     verdict = (review["verdict"] or "no verdict").replace("_", " ")
-    yield review["reviewer"], f"{verdict} ({review['commit'][:8]}): {review.get('summary', '')}"
+    yield (
+        review.get("by") or review["reviewer"],
+        f"{verdict} ({review['commit'][:8]}): {review.get('summary', '')}",
+    )
     for finding in review.get("findings", ()):
         place = ":".join(str(finding[key]) for key in ("path", "line") if finding.get(key))
         yield "", f"{place}{place and ': '}{finding['body']}"

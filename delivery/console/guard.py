@@ -13,7 +13,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LARGEST_REQUEST = 30 << 20
+from delivery.core import sizes
+
 TICKET_PATH = "/api/ticket"
 _TICKET_SECONDS = 120
 _POLICY = (
@@ -85,6 +86,6 @@ class Guard:
         given = headers.get("authorization", "").removeprefix("Bearer ")
         if not (keys.redeem(given) if path == TICKET_PATH else keys.admits(given, host)):
             return 401, "This needs the token. Open the address that `delivery console` prints."
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LARGEST_REQUEST:
-            return 413, f"A request must state its length, which is {LARGEST_REQUEST >> 20} MB at most."
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > sizes.REQUEST.most:
+            return 413, f"A request must state its length, which is {sizes.REQUEST} at most."
         return None

@@ -1,6 +1,7 @@
 """Whether the work that is due may start now."""
 
 from datetime import UTC, datetime
+from itertools import groupby
 
 from delivery.core import escalation
 from delivery.core.decision import Decision
@@ -95,4 +96,8 @@ def _give_up(decision: Decision, why: str, code: str = "") -> None:
 
 
 def summary(task: Task) -> str:
-    return " ".join(f"Attempt {past.attempt} ({past.driver}): {past.reason}" for past in task.setbacks)
+    told = []
+    for (driver, reason), same in groupby(task.setbacks, lambda past: (past.driver, past.reason)):
+        numbers = [str(past.attempt) for past in same]
+        told.append(f"Attempt{'s' * (len(numbers) > 1)} {', '.join(numbers)} ({driver}): {reason}")
+    return " ".join(told)

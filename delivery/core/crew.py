@@ -66,7 +66,7 @@ def lead(decision: Decision, team: Standing, rules: Rules) -> None:
     elif not task.lead.merged:
         decision.abandon(Failure(Ending.NO_CHANGE, "The team changed nothing."))
     else:
-        _conclude(decision)
+        _conclude(decision, team)
 
 
 def _wake_master(decision: Decision) -> None:
@@ -81,13 +81,17 @@ def _wake_master(decision: Decision) -> None:
         decision.queue(Work(Job.RESUME), "There is news for the master.")
 
 
-def _conclude(decision: Decision) -> None:
+def _conclude(decision: Decision, team: Standing) -> None:
     """From here on it is an ordinary task, whose further commits the team's reviewer must approve."""
     task = decision.task
     assert task.lead
     assert task.work_commit
     reviewed = Opinion(
-        task.lead.reviewer.driver, task.work_commit, Verdict.APPROVED, "Each part was reviewed."
+        task.lead.reviewer.driver,
+        task.work_commit,
+        Verdict.APPROVED,
+        "Each part was reviewed.",
+        by=", ".join(team.approvers),
     )
     decision.set(seat=None, lead=replace(task.lead, last_attempt=task.attempt_count), opinions=(reviewed,))
     decision.set(anchor=None)  # a master that stalled was no failure of the work

@@ -174,7 +174,8 @@ def _reviews(case: Case) -> Result:
         return Mark.PERSON, "the approvals that branch protection demands"
     if waived := [*doubts, *task.accepted_concerns]:
         return Mark.PASS, f"accepted, although: {' '.join(waived)}"
-    required = ", ".join(rules.required_reviews)
+    credited = {name: each.by for name, each in zip(ours, given, strict=True) if each}
+    required = ", ".join(credited.get(name) or name for name in rules.required_reviews)
     return Mark.PASS, f"approved by {required}" if required else "no approval is missing"
 
 

@@ -29,6 +29,7 @@ class Ending(StrEnum):
     LOGIN = "login_required"
     MODEL = "unknown_model"
     SETUP_FAILED = "setup_failed"
+    NO_CHECK = "check_not_found"
     BROKEN = "runner_failed"
 
 
@@ -84,6 +85,7 @@ class Standing:
     news: bool = False  # there is mail that the master should be woken for
     unfinished: tuple[str, ...] = ()  # each item that the result would lack, and why
     cost_usd: float | None = None
+    approvers: tuple[str, ...] = ()  # of the items with code
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from delivery.core.task import Action, Failure, Hold, Job, Opinion, Task, Work
 MAX_STUMBLES = 8
 
 # No agent can mend these, so a retry would only repeat them.
-_FATAL = {Ending.LOGIN, Ending.MODEL, Ending.SETUP_FAILED, Ending.BROKEN}
+_FATAL = {Ending.LOGIN, Ending.MODEL, Ending.SETUP_FAILED, Ending.NO_CHECK, Ending.BROKEN}
 # The machine's doing, and not the agent's.
 _HINDERED = {Ending.UNSTARTED, Ending.DISK_FULL}
 # The first rest, where the agent names no time. Doubled each time, so that a daily quota comes back.
@@ -33,7 +33,7 @@ def take_in(decision: Decision, outcome: Outcome, rules: Rules, now: float) -> N
     if task.hold == Hold.TAKEN_OVER:
         decision.queue(Work(Job.COLLECT) if reviewer else again, "A person took over.")
     elif (outcome.ending in _FATAL and not reviewer) or (outcome.question and task.parent and not task.seat):
-        decision.set(due=again)
+        decision.set(due=Work(Job.RECHECK) if outcome.ending == Ending.NO_CHECK else again)
         decision.abandon(failure)
     elif outcome.corrections < task.corrections:
         decision.queue(Work(Job.RESUME), "Interrupted to pass on a message.")

@@ -126,6 +126,7 @@ class Opinion:
     summary: str = ""
     findings: tuple[Comment, ...] = ()
     last_word: bool = True  # False: it has another try
+    by: str = ""  # those who approved a team's items, where that stands in for this driver's review
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from typing import BinaryIO, NamedTuple
 
+from delivery.core import sizes
 from delivery.evidence.cleaning import decode, uncoloured
 from delivery.evidence.masking import LONGEST_KEY, mask_private_keys
 
@@ -74,8 +75,9 @@ def excerpt(log: BinaryIO, secrets: Collection[str]) -> list[Piece]:
 
 def blocks(log: BinaryIO, secrets: Collection[str]) -> Iterator[bytes]:
     """The whole log, cut only where no secret is split."""
-    pending = bytearray()
+    pending, size = bytearray(), 0
     while data := log.read(_BLOCK):
+        sizes.LOG.require(size := size + len(data), "The log")
         pending += data
         if len(pending) >= _BLOCK:
             cut = _safe_cut(pending, secrets)

@@ -120,6 +120,22 @@ def mask_private_keys(text: str) -> str:
     return _hide(text, list(_key_blocks(text)))
 
 
+class KeyLines:
+    """For a stream that is masked a line at a time: only the first line of a private key says what it is."""
+
+    def __init__(self) -> None:
+        self._inside = False
+
+    def hide(self, line: str) -> str:
+        if "PRIVATE KEY-----" in line:
+            self._inside = line.rfind("-----BEGIN") > line.rfind("-----END")
+        elif self._inside and " " not in line.strip():
+            return MASK
+        else:
+            self._inside = False
+        return line
+
+
 def _hide(text: str, spans: list[_Span]) -> str:
     pieces: list[str] = []
     done = 0

@@ -1,5 +1,6 @@
 """A host's settings file, edited in place: comments, layout, links and modes stay."""
 
+import codecs
 import copy
 import os
 import stat
@@ -8,11 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from delivery.core import sizes
 from delivery.core.errors import DeliveryError
 from delivery.hosts import json_text, toml_text
+from delivery.workspace import text_files
 
 Keys = Sequence[str | int]
-_BOM = "\ufeff"
 
 
 class Syntax(Protocol):
@@ -28,13 +30,11 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._syntax: Syntax = toml_text if path.suffix == ".toml" else json_text
+        content = text_files.content_if_any(path, sizes.HOST_SETTINGS)
+        self._start = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+        self._text = self._saved = text_files.decode(content, str(path))
         try:
-            text = path.read_bytes().decode() if path.exists() else ""
-            self._start = _BOM if text.startswith(_BOM) else ""
-            self._text = self._saved = text.removeprefix(_BOM)
             self._data = self._syntax.parse(self._text)
-        except UnicodeDecodeError:
-            raise self._refusal("is not UTF-8 text", "Save it as UTF-8") from None
         except (ValueError, RecursionError) as error:
             raise self._refusal(f"can't be read ({error})") from None
         if not isinstance(self._data, dict):
@@ -78,7 +78,7 @@ class Document:
 
     def save(self) -> None:
         if self.changed:
-            write_through(self.path, (self._start + self._text).encode(), new_mode=0o600)
+            write_through(self.path, self._start + self._text.encode(), new_mode=0o600)
 
     def _edit(self, keys: Keys, value: Any) -> None:
         """None deletes. The new text is read back, and must differ in nothing else."""

@@ -10,10 +10,12 @@ from contextlib import suppress
 from typing import Any
 
 from delivery import __version__
+from delivery.core import sizes
 
 
 def serve() -> None:
-    for line in sys.stdin.buffer:
+    while line := sys.stdin.buffer.readline(sizes.REQUEST.most + 1):
+        sizes.REQUEST.require(len(line), "The request")
         with suppress(ValueError, LookupError, TypeError):  # a notification has no id
             request = json.loads(line)
             print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **_answer(request)}), flush=True)

@@ -14,6 +14,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from delivery.core import sizes
 from delivery.core.errors import DeliveryError
 from delivery.operations import profiles
 
@@ -35,7 +36,9 @@ async def run(server: Server[Any], port: int, role: str | None = None) -> None:
     known = TransportSecuritySettings(
         allowed_hosts=hosts, allowed_origins=[f"http://{each}" for each in hosts]
     )
-    app = _guarded(server.streamable_http_app(transport_security=known), token)
+    app = _guarded(
+        server.streamable_http_app(transport_security=known, max_request_body_size=sizes.REQUEST.most), token
+    )
     print(f"url: http://{hosts[0]}/mcp\ntoken_file: {token_file}", flush=True)
     # uvicorn raises the signal again when it has stopped, which would end us before our servers.
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -7,13 +7,15 @@ In: the arguments, as a JSON object. Out: lines of `{"progress": text}`, then `{
 import json
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
+from delivery.core import sizes
 from delivery.core.errors import DeliveryError, UsageError
+from delivery.operations import texts
 from delivery.operations.tools import answers
 from delivery.operations.tools.tool import Caller, Tool
 
@@ -52,8 +54,8 @@ def find(tools: Sequence[Tool], name: str) -> Tool:
 
 def _arguments() -> object:
     try:
-        return json.loads(sys.stdin.buffer.read())
-    except ValueError as error:
+        return json.loads(texts.read(Path("-"), "request", sizes.REQUEST))
+    except (ValueError, RecursionError) as error:
         raise UsageError(
             f"The arguments are not JSON: {error}.", "Give one object on standard input."
         ) from None

@@ -11,7 +11,7 @@ from pydantic import Base64Bytes
 
 from delivery.agents import encoding
 from delivery.agents.events import Delta, Text, ToolCall, ToolResult
-from delivery.core import names
+from delivery.core import names, sizes
 from delivery.core.errors import DeliveryError
 from delivery.operations import conversations, direct, texts
 from delivery.operations.feeds import Feed, Sampled, file_stamp
@@ -21,7 +21,7 @@ from delivery.runtime.direct.entries import Asked, Entry
 from delivery.runtime.project import Project
 from delivery.workspace.files import remove_tree
 
-_MOST_FILES, _MOST_BYTES = 10, 20 << 20
+_MOST_FILES = 10
 _LONGEST_SHOWN = 20_000  # of a tool's input or output
 _STREAM_OVER_ACP = ("codex", "opencode")  # their own commands print a message only once it is whole
 
@@ -90,9 +90,9 @@ def make_task(repo: Path, name: str, addition: str | None = None, from_here: boo
 
 def _save(conversation: Conversation, files: Sequence[Attachment]) -> Path:
     """In a new folder, because the agent may have left links in the old ones."""
-    if len(files) > _MOST_FILES or sum(len(file.content) for file in files) > _MOST_BYTES:
-        fix = "Put them in the project's folder, and name them."
-        raise DeliveryError(f"A message takes {_MOST_FILES} files and {_MOST_BYTES >> 20} MB at most.", fix)
+    if len(files) > _MOST_FILES:
+        raise DeliveryError(f"A message takes {_MOST_FILES} files at most.", sizes.UPLOAD.fix)
+    sizes.UPLOAD.require(sum(len(file.content) for file in files), "What is attached")
     with conversation.held():
         (scratch := conversation.folder / "scratch").mkdir(exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="attached-", dir=scratch))

@@ -10,7 +10,7 @@ from typing import TypeVar
 from delivery.core.errors import DeliveryError
 from delivery.operations import notices, readiness
 from delivery.operations.readiness import Finding
-from delivery.operations.suggestions import no_check_advice
+from delivery.operations.suggestions import doubts, no_check_advice
 from delivery.runtime import project, settings_sources, watching
 from delivery.runtime.notices import registry as senders
 from delivery.runtime.notices.sender import Source
@@ -81,7 +81,9 @@ def _tmux_version() -> str:
 def _repository(findings: _Findings, where: Project, settings: Settings) -> None:
     findings.attempt("base", lambda: _base(where, settings))
     version = findings.attempt("database", lambda: schema.version_of(where.database), _database_state)
-    if settings.check_command:
+    if found := doubts(settings, os.environ):
+        findings += [Finding("check", "note", text) for text in found]
+    elif settings.check_command:
         findings.append(Finding("check", "ok", settings.check_command))
     else:
         findings.append(Finding("check", "note", f"No check_command is set. {no_check_advice(where.root)}"))

@@ -1,15 +1,15 @@
 """What a person asks `spawn` for: one task, or a plan of several."""
 
 import graphlib
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from delivery.core import names
+from delivery.core import names, sizes
 from delivery.core.errors import DeliveryError, UsageError
 from delivery.operations import texts
+from delivery.workspace import text_files
 
 _MOST_TASKS, _MOST_ENTRANTS = 500, 8
 _PLAN_KEYS: dict[str, type] = {
@@ -88,10 +88,8 @@ class NewTask:
 
 def read_plan(path: Path, defaults: NewTask) -> list[NewTask]:
     """The plan's tasks, each after those that it waits for."""
-    try:
-        document = tomllib.loads(texts.read(path, "plan"))
-    except tomllib.TOMLDecodeError as error:
-        raise DeliveryError(f"The plan {path} is not valid TOML: {error}.") from None
+    text = text_files.read(path, sizes.PLAN, f"The plan {path}")
+    document = text_files.toml(text, f"The plan {path}")
     entries = document.pop("task", None) or document.pop("tasks", None)
     if isinstance(entries, dict) and all(isinstance(entry, dict) for entry in entries.values()):
         entries = [{"id": name, **entry} for name, entry in entries.items()]
@@ -104,9 +102,12 @@ def read_plan(path: Path, defaults: NewTask) -> list[NewTask]:
         raise DeliveryError(cause, "Give each task a [[task]] table with an id and a prompt.")
     if len(entries) > _MOST_TASKS:
         raise DeliveryError(f"The plan {path} has over {_MOST_TASKS} tasks.", "Split it.")
-    return in_order(
-        [_task(entry, f"{path}, task {n}", path.parent, defaults) for n, entry in enumerate(entries, 1)]
-    )
+    tasks, size = [], len(text.encode())
+    for number, entry in enumerate(entries, 1):
+        tasks.append(task := _task(entry, f"{path}, task {number}", path.parent, defaults))
+        size += len((task.prompt or "").encode()) if "prompt_file" in entry else 0
+        sizes.PLAN.require(size, f"The plan {path}, with its prompt files,")
+    return in_order(tasks)
 
 
 def in_order(tasks: Sequence[NewTask]) -> list[NewTask]:
@@ -145,8 +146,12 @@ def _task(entry: dict[str, Any], place: str, folder: Path, defaults: NewTask) ->
     if "id" not in entry or len(sources) > 1 or not (sources or {"issue", "pr"} & entry.keys()):
         raise DeliveryError(f"{place}: it needs an id, and either a prompt or a prompt_file.")
     file = entry.get("prompt_file")
+    if file is not None and not file.isprintable():
+        raise DeliveryError(f"{place}: {file[:80]!r} is not the name of a file.", "Separate folders with /.")
     task = NewTask(
-        prompt=texts.read(folder / file, "prompt") if file else entry.get("prompt"),
+        prompt=texts.read(Path(file) if file.startswith("~/") else folder / file, "prompt")
+        if file
+        else entry.get("prompt"),
         task_id=entry["id"],
         driver=entry.get("driver", defaults.driver),
         model=entry.get("model", defaults.model),

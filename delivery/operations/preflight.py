@@ -14,12 +14,12 @@ from delivery.evidence import prompts
 from delivery.forges.forge import Forge
 from delivery.forges.registry import connect
 from delivery.operations.orders import NewTask
-from delivery.operations.suggestions import no_check_advice
+from delivery.operations.suggestions import doubts, no_check_advice
 from delivery.runtime import origins, places
 from delivery.runtime.project import Project
 from delivery.runtime.rules import rules_from
 from delivery.runtime.settings import Settings
-from delivery.workspace import tmux, user_checkout
+from delivery.workspace import includes, text_files, tmux, user_checkout
 from delivery.workspace.git import Git, require_version
 from delivery.workspace.sandbox import launch
 
@@ -67,6 +67,8 @@ class Preflight:
                 self._choose(name, "")
             except DeliveryError as error:
                 raise DeliveryError(f"In fallback_drivers: {error.cause}", error.fix) from None
+        text_files.read_settings(where.root / includes.LIST)
+        self._doubts = doubts(settings, env)
         self._base = cache(self._origin.base)
         self._left_out = cache(self._find_left_out)
 
@@ -93,7 +95,7 @@ class Preflight:
             cleared.work_commit = self._snapshot(cleared.base_commit)
         else:
             cleared.notes += self._left_out(branch, cleared.base_commit)
-        cleared.notes += self._origin.notes
+        cleared.notes += [*self._origin.notes, *self._doubts]
         if not self._settings.check_command:
             effect = "only the forge's CI checks the work" if self.forge else "nothing checks the work"
             cleared.notes.append(f"No check_command is set, so {effect}. {no_check_advice(self._where.root)}")

@@ -19,7 +19,6 @@ from delivery.runtime.direct.agent_process import STOP
 from delivery.runtime.direct.conversation import Conversation, Facts
 from delivery.runtime.direct.entries import Asked, Ended, Mode, Note, Status
 from delivery.runtime.direct.recorder import Recorder
-from delivery.runtime.transcript import Transcript
 
 _TOOL = "team"  # the turn's one tool call, whose id is the team's task
 
@@ -34,9 +33,11 @@ def take(conversation: Conversation, request: teams.TeamRun, began: Callable[[],
         )
     with (
         conversation.held(),
-        closing(Transcript(conversation.log, secret_values(os.environ), lambda *_: None)) as log,
+        closing(
+            Recorder(conversation, secret_values(os.environ), lambda _: None, lambda *_: None)
+        ) as recorder,
     ):
-        recorder, task = Recorder(conversation, log, lambda _: None), ""
+        log, task = recorder.transcript, ""
         if (earlier := _unfinished(conversation)) and reports.records(where, earlier)[0][
             "status"
         ] != "merged":

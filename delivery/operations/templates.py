@@ -14,6 +14,7 @@ from delivery.operations.roles import require_drivers, team_at
 from delivery.runtime import project as projects
 from delivery.runtime.project import Project
 from delivery.team import config, config_file
+from delivery.workspace import text_files
 from delivery.workspace.files import locked, write_private
 from delivery.workspace.tracked import is_tracked_setting
 
@@ -51,7 +52,7 @@ def delete(repo: Path | None, name: str, *, user: bool = False) -> Path:
 def _change(repo: Path | None, name: str, table: dict[str, Any] | None, *, user: bool, replace: bool) -> Path:
     path = config.user_file(os.environ) if user else _project_file(projects.find(repo))
     with locked(config.user_file(os.environ).with_name("team.lock")):
-        text = config_file.read_text(path)
+        text = text_files.read_settings(path)
         exists = name in config_file.parse(text, path).templates
         if table is None and not exists:
             fix = "`delivery template list` shows them; --user means those in ~/.openclaw/team.toml."

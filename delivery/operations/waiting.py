@@ -20,6 +20,9 @@ def follow(repo: Path | None, ids: Sequence[str], timeout: float | None = None) 
     """The tasks, over and over, until each ends or needs a person. With no watcher, this is the monitor."""
     where, started = project.find(repo), time.monotonic()
     next_pass = started + _FIRST_PASS_SECONDS
+    known = [reports.records(where, name)[0] for name in ids]
+    if any(task["needs_person"] and task["status"] != "ready_to_merge" for task in known):
+        _monitor(where)  # the person may have just done what it waited for
     while True:
         tasks = [reports.records(where, name)[0] for name in ids]
         yield tasks

@@ -13,6 +13,7 @@ from delivery.core.observation import Ending, Outcome
 from delivery.runtime.steps import OverdueError, Steps
 
 _LONGEST_SUMMARY = 8000
+_LONGEST_VERDICT = 200_000
 _ENDINGS = {
     Fault.LOGIN: Ending.LOGIN,
     Fault.MODEL: Ending.MODEL,
@@ -133,7 +134,7 @@ def _record(steps: Steps, said: Said, event: events.Event, before: dict[str, flo
             report.conversation = conversation
             steps.files.write(report)
         case events.Text(text) if steps.order.review:
-            said.texts.append(steps.transcript.clean(text))
+            said.texts.append(steps.transcript.clean(text)[-_LONGEST_VERDICT:])
         # Only once it goes on working: a turn that has ended is paid for, and worth having.
         case events.ToolCall() if steps.order.cost_left is not None:
             if report.usage.get("cost_usd", 0) >= steps.order.cost_left:

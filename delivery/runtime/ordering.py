@@ -60,6 +60,7 @@ def order_for(context: Context, worktree: Worktree, conflicts: list[Conflict]) -
         review=reviewer is not None,
         cost_left=limit - (task.cost_usd or 0) if limit else None,
         checked=task.checked.commit if task.checked and task.running.checked else None,
+        push=[context.site.push_remote or "", context.branch, task.head or ""] if hosted else [],
     )
     if not task.seat:
         return order
@@ -67,4 +68,4 @@ def order_for(context: Context, worktree: Worktree, conflicts: list[Conflict]) -
 
     # One part alone may well fail the check, which is for the team's whole result.
     withheld = sorted(seats.configuration(context).key_variables)
-    return replace(order, member=True, withheld=withheld, check_command="", template="")
+    return replace(order, member=True, withheld=withheld, check_command="", template="", push=[])

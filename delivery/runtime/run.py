@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from delivery.core.observation import Ending, Outcome
 from delivery.core.task import Checked, Failure
 from delivery.evidence import prompts
+from delivery.runtime import missing_programs
 from delivery.runtime.agent_turn import Said, take_turn
 from delivery.runtime.steps import Steps
 from delivery.workspace.files import read_inside
@@ -58,6 +59,12 @@ def perform(steps: Steps, ports: range) -> Outcome:
     if outcome.ending != Ending.DONE:
         return outcome
     checked, mended = _check(steps, ignored)
+    if lacking := checked.failure and missing_programs.reported(
+        order.check_command, checked.failure.evidence
+    ):
+        reason = f"check_command names {lacking}, which was not found."
+        fix = f"Install it or correct the setting, then `delivery retry {order.task_id}`."
+        return replace(outcome, ending=Ending.NO_CHECK, reason=f"{reason} {fix}")
     if mended:  # as a formatter does. What passed is then not the commit, so make it one.
         again, ignored = _commit(steps, Said(), f"Apply what the check changed in {', '.join(mended[:5])}")
         if again.ending != Ending.DONE:
@@ -66,6 +73,11 @@ def perform(steps: Steps, ports: range) -> Outcome:
     if mended:
         failure = Failure("check_failed", f"The check changes {', '.join(mended)} every time that it runs.")
         checked = replace(checked, failure=failure)
+    if not checked.failure:
+        from delivery.runtime import pre_push
+
+        if refusal := pre_push.refusal(steps, _git(steps)):
+            checked = replace(checked, failure=refusal)
     return replace(outcome, checked=checked)
 
 

@@ -55,6 +55,7 @@ class Order:
     withheld: list[str] = field(default_factory=list)  # variables that only those tools may see
     cost_left: float | None = None
     checked: str | None = None  # a commit whose check has just run in another worktree
+    push: list[str] = field(default_factory=list)  # the remote, its branch and that one's commit, if any
 
 
 @dataclass

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -98,7 +98,10 @@ def _work(
     if worktree is None or env is None:
         raise DeliveryError(f"The worktree {order.worktree} or the task's saved environment is gone.")
     transcript = Transcript(Path(order.log), {*secret_values(env), *worktree.secrets})
-    with ports.reserved(Path(worktree.access.cache).parent / "ports", order.worktree) as block:
+    with (
+        closing(transcript),
+        ports.reserved(Path(worktree.access.cache).parent / "ports", order.worktree) as block,
+    ):
         env |= {
             "DELIVERY_TASK_ID": order.task_id,
             "DELIVERY_ATTEMPT": str(order.attempt),
@@ -108,10 +111,12 @@ def _work(
         }
         steps = Steps(files, order, report, worktree, env, transcript, stop, preloader.ensure_started)
         outcome = run.perform(steps, block)
-    report.outcome = replace(outcome, corrections=order.corrections, cost_usd=report.usage.get("cost_usd"))
-    failure = outcome.checked and outcome.checked.failure
-    passed = "The check passed." if outcome.checked and order.check_command else outcome.reason
-    transcript.heading(failure.reason if failure else passed)
+        report.outcome = replace(
+            outcome, corrections=order.corrections, cost_usd=report.usage.get("cost_usd")
+        )
+        failure = outcome.checked and outcome.checked.failure
+        passed = "The check passed." if outcome.checked and order.check_command else outcome.reason
+        transcript.heading(failure.reason if failure else passed)
 
 
 if __name__ == "__main__":

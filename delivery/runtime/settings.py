@@ -128,7 +128,9 @@ class Settings:
     check_command: str = _key(
         "", command, "Shell command run before each push; the CI where there is no other"
     )
-    run_hooks: bool = _key(True, flag, "Run the repository's pre-commit and commit-msg hooks, in the sandbox")
+    run_hooks: bool = _key(
+        True, flag, "Run the repository's pre-commit, commit-msg and pre-push hooks, in the sandbox"
+    )
     max_attempts: int = _key(3, count, "Attempts before a task is abandoned; a person's new word renews them")
     max_cost_usd: float = _key(0.0, amount, "What one task may cost, where its agent says; 0 is no limit")
     max_concurrent: int = _key(4, count, "Agents at work at once; other tasks stay queued")

@@ -15,14 +15,15 @@ from delivery.agents.registry import canonical
 from delivery.core.errors import DeliveryError
 from delivery.runtime.project import Project
 from delivery.runtime.settings import DriverSettings, Settings, command, word_list
+from delivery.workspace import text_files
 from delivery.workspace.tracked import is_tracked_setting
 
 FILE = "delivery.conf"
-_LARGEST_FILE = 1 << 20
 _KEYS = {field.name: field for field in fields(Settings) if field.metadata}
 _DRIVER_KEYS = {field.name: field for field in fields(DriverSettings)}
 _DRIVER_KEY = re.compile(rf"driver_([\w.-]+)_({'|'.join(_DRIVER_KEYS)})")
-_ASSIGNMENT = re.compile(r"\s*(?:export\s+)?([\w.-]+)\s*=\s*(.*?)\s*")
+_ASSIGNMENT = re.compile(r"\s*(?:export\s+)?([\w.-]+)\s*=(.*)")
+_HOME = r"^(?:~|\$HOME|\$\{HOME\})(?=/)"
 
 
 class _Entry(NamedTuple):
@@ -45,7 +46,12 @@ def load(project: Project | None, env: Mapping[str, str]) -> Settings:
     values: dict[str, dict[str, Any]] = {"": {}}
     for entry in entries:
         driver, field = _field(entry)
-        values.setdefault(driver, {})[field.name] = _parse(entry, field)
+        value = _parse(entry, field)
+        if field.metadata["parse"] is word_list:
+            value = shlex.join(
+                re.sub(_HOME, lambda _: str(home_of(env)), word) for word in shlex.split(value)
+            )
+        values.setdefault(driver, {})[field.name] = value
     general = values.pop("")
     return Settings(**general, drivers={name: DriverSettings(**keys) for name, keys in values.items()})
 
@@ -85,25 +91,17 @@ def _variables(env: Mapping[str, str]) -> Iterator[_Entry]:
 
 
 def _read(path: Path) -> Iterator[_Entry]:
-    if not path.exists():
-        return
-    if path.stat().st_size > _LARGEST_FILE:
-        raise DeliveryError(f"{path} is over 1 MB, too large for a settings file.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DeliveryError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
     # Line by line, so that a quote left open can't swallow the settings after it.
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(text_files.read_settings(path).split("\n"), 1):
         if line.strip() and not line.lstrip().startswith("#"):
-            yield _entry(line, f"{path}, line {number}")
+            yield entry_in(line, f"{path}, line {number}")
 
 
-def _entry(line: str, origin: str) -> _Entry:
+def entry_in(line: str, origin: str) -> _Entry:
     written = _ASSIGNMENT.fullmatch(line)
     if not written or "\0" in line:
         raise DeliveryError(f"{origin}: this is not a key=value line.", "Correct it, or start it with #.")
-    key, raw = written[1].lower().removeprefix("conf_"), written[2]
+    key, raw = written[1].lower().removeprefix("conf_"), written[2].strip()
     found = _lookup(key)
     try:
         is_command = found is not None and found[1].metadata["parse"] in (command, word_list)

@@ -12,17 +12,18 @@ from pathlib import Path
 
 from delivery.core.observation import Ending
 from delivery.core.task import Failure
+from delivery.evidence.masking import KeyLines
 from delivery.evidence.terminal import plain
 from delivery.runtime.failure_logs import examine, explain
 from delivery.runtime.run_files import Order, Report, RunFiles, stamp
 from delivery.runtime.transcript import Transcript
 from delivery.workspace import disk, processes
+from delivery.workspace.capped_log import CappedLog
 from delivery.workspace.sandbox.policy import AgentFiles
 from delivery.workspace.worktree import Worktree
 
 _HEARTBEAT_SECONDS = 2
 _PRELOAD_AFTER_SECONDS = 0.05
-_LARGEST_LOG = 1 << 30
 
 
 class StoppedError(BaseException):
@@ -116,7 +117,12 @@ class Steps:
         return self.logged(name, [shell, "-c", command], user_command=command)
 
     def logged(
-        self, name: str, argv: Sequence[str], also_write: tuple[Path, ...] = (), user_command: str = ""
+        self,
+        name: str,
+        argv: Sequence[str],
+        also_write: tuple[Path, ...] = (),
+        user_command: str = "",
+        stdin: str = "",
     ) -> Failure | None:
         """None if it succeeded, else the part of its output that says why not."""
         from delivery.evidence.counts import tests_in
@@ -124,22 +130,23 @@ class Steps:
         self.tests = None
         # A file with no name, since the secrets in it are not masked yet.
         with tempfile.TemporaryFile(dir=self.files.folder) as output:
+            kept, keys = CappedLog(output), KeyLines()  # a cut may take a key's first line away
 
             def on_line(line: str) -> None:
                 self.transcript.line(line)
                 if (count := tests_in(plain(line[:300]))) is not None:
                     self.tests = (self.tests or 0) + count
-                if output.tell() < _LARGEST_LOG:
-                    output.write(line.encode(errors="replace") + b"\n")
+                kept.add(keys.hide(line))
 
             try:
-                code = self.run(argv, on_line, also_write=also_write, user_command=user_command)
+                code = self.run(argv, on_line, stdin=stdin, also_write=also_write, user_command=user_command)
                 reason = f"The {name} failed with exit code {code}" if code else ""
                 reason += " (a command was not found)" * (code == 127)
             except OverdueError as overdue:
                 reason = f"The {name} did not end in {overdue.minutes}"
             if not reason:
                 return None
+            kept.settle()
             output.seek(0)
             log = self.files.folder / f"{name}.log"
             found = examine(output, log, self.transcript.secrets)

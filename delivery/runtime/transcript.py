@@ -1,5 +1,6 @@
 """An attempt's log, written for a person, in its file and its tmux pane alike."""
 
+import json
 import os
 import sys
 import time
@@ -9,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from delivery.agents import events
-from delivery.evidence.masking import mask
+from delivery.evidence.masking import KeyLines, mask
 from delivery.evidence.terminal import plain
+from delivery.workspace.capped_log import CappedLog
 
 _SHOWN_RESULT_LINES = 12
 _LONGEST_SHOWN_LINE = 4000
-_LARGEST_FILE = 200 << 20
 
 
 def _in_pane(text: str, style: str) -> None:
@@ -22,37 +23,54 @@ def _in_pane(text: str, style: str) -> None:
         os.write(sys.stdout.fileno(), f"\x1b[{style}m{text}\x1b[0m\n".encode(errors="replace"))
 
 
+def _raw_remark(text: str) -> str:
+    return json.dumps({"type": "delivery", "text": text})
+
+
 class Transcript:
     def __init__(
-        self, log: Path, secrets: Collection[str], show: Callable[[str, str], None] = _in_pane
+        self,
+        log: Path,
+        secrets: Collection[str],
+        show: Callable[[str, str], None] = _in_pane,
+        *,
+        new_turn: bool = False,
     ) -> None:
-        """`show` is given each piece of the log, with its style as ANSI parameters."""
+        """`show` is given each piece of the log, with its style as ANSI parameters.
+
+        With `new_turn`, what the log holds already does not count towards its limit.
+        """
         self.secrets = secrets
         self._show = show
         self.tail: deque[str] = deque(maxlen=40)
-        self._log = log.open("ab", buffering=0)
-        self._raw = log.with_suffix(".jsonl").open("ab", buffering=0)
-        self._in_key = False
+        self._files = [path.open("ab", buffering=0) for path in (log, log.with_suffix(".jsonl"))]
+        used = [0 if new_turn else file.tell() for file in self._files]
+        self._log = CappedLog(self._files[0], used=used[0])
+        self._raw = CappedLog(self._files[1], used=used[1], remark=_raw_remark)
+        self._keys, self._raw_keys = KeyLines(), KeyLines()
 
     def close(self) -> None:
-        self._log.close()
-        self._raw.close()
+        self._settle()
+        for file in self._files:
+            file.close()
 
     def clean(self, text: str) -> str:
         return mask(plain(text), self.secrets)
 
     def heading(self, text: str) -> None:
-        self._write(f"== {time.strftime('%H:%M:%S')} {self.clean(text)}", style="1;36")
+        self._settle()
+        self._log.insist(text := f"== {time.strftime('%H:%M:%S')} {self.clean(text)}")
+        self._show(text, "1;36")
         self.tail.clear()
 
     def line(self, text: str, style: str = "") -> None:
-        text = "\n".join(line[:_LONGEST_SHOWN_LINE] for line in self._clean_line(text).split("\n"))
-        self.tail.extend(text.split("\n"))
-        self._write(text, style)
+        lines = [line[:_LONGEST_SHOWN_LINE] for line in self.clean(self._keys.hide(text)).split("\n")]
+        self.tail.extend(lines)
+        if self._log.add(text := "\n".join(lines)):
+            self._show(text, style)
 
     def raw(self, line: str) -> None:
-        if self._raw.tell() < _LARGEST_FILE:
-            self._raw.write(mask(line, self.secrets).encode(errors="replace") + b"\n")
+        self._raw.add(mask(self._raw_keys.hide(line), self.secrets))
 
     def event(self, event: events.Event) -> None:
         match event:
@@ -70,24 +88,11 @@ class Transcript:
             case events.Error(message):
                 self.line(f"error: {message}", "1;31")
 
-    def _clean_line(self, text: str) -> str:
-        """A private key comes a line at a time, and only its first line says what it is."""
-        was_in_key = self._in_key
-        if "PRIVATE KEY-----" in text:
-            self._in_key = text.rfind("-----BEGIN") > text.rfind("-----END")
-        elif was_in_key and " " not in text.strip():
-            return "***"
-        else:
-            self._in_key = False
-        return self.clean(text)
-
     def _short(self, text: str) -> str:
         lines = self.clean(text).strip().split("\n")
         cut = len(lines) - _SHOWN_RESULT_LINES
         return "\n".join([*lines[:_SHOWN_RESULT_LINES], *([f"... {cut} more lines"] if cut > 0 else [])])
 
-    def _write(self, text: str, style: str) -> None:
-        if self._log.tell() > _LARGEST_FILE and not text.startswith("== "):
-            return
-        self._log.write(text.encode(errors="replace") + b"\n")
-        self._show(text, style)
+    def _settle(self) -> None:
+        self._log.settle()
+        self._raw.settle()

@@ -11,6 +11,7 @@ from delivery.team.config_file import LanguageTable, RoleTable, ServerTable, Tea
 from delivery.team.roles import BUILT_IN, MASTER, Group, Role
 from delivery.toolbox import catalogue
 from delivery.toolbox.catalogue import LanguageServer, Server
+from delivery.workspace import text_files
 from delivery.workspace.tracked import is_tracked_setting
 
 FILE = "team.toml"
@@ -100,7 +101,7 @@ def overlaid(config: TeamConfig, file: TeamFile, origin: object) -> TeamConfig:
 
 
 def _read(path: Path) -> TeamFile:
-    text = config_file.read_text(path)
+    text = text_files.read_settings(path)
     return config_file.parse(text, path) if text else TeamFile.model_construct()
 
 

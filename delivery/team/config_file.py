@@ -3,9 +3,7 @@
 import difflib
 import re
 import shlex
-import tomllib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
@@ -13,8 +11,8 @@ from pydantic_core import ErrorDetails
 
 from delivery.core.errors import DeliveryError
 from delivery.team.roles import Group
+from delivery.workspace import text_files
 
-_LARGEST_FILE = 1 << 20
 _NAME = r"^[a-z][a-z0-9_-]{0,31}$"
 _NAME_RULE = "a name is up to 32 lower-case letters, digits, - and _, and starts with a letter"
 
@@ -91,22 +89,8 @@ class TeamFile(Table):
     templates: dict[Name, Template] = {}
 
 
-def read_text(path: Path) -> str:
-    if not path.exists():
-        return ""
-    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        raise DeliveryError(f"{path} is not a file of at most 1 MB.", "Remove or shorten it.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DeliveryError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
-
-
 def parse(text: str, origin: object) -> TeamFile:
-    try:
-        return checked(tomllib.loads(text), origin)
-    except tomllib.TOMLDecodeError as error:
-        raise DeliveryError(f"{origin} is not valid TOML: {error}.", "Correct it.") from None
+    return checked(text_files.toml(text, str(origin)), origin)
 
 
 def checked(content: object, origin: object) -> TeamFile:

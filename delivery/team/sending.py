@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 
 from delivery.core.errors import DeliveryError
+from delivery.core.states import FINISHED, State
 from delivery.store.team import queries
 from delivery.store.team.rows import Copy, Member, Message
 from delivery.team import post
@@ -79,7 +80,22 @@ def _recipients(seat: Seat, to: str | None, broadcast: bool, parent: Message | N
     if not (seat.limits.peer_mail or seat.directs or all(m.lead or m.mode == OPERATOR for m in found)):
         allowed = " or ".join([*(each.role for each in seat.members() if each.lead), OPERATOR])
         raise DeliveryError(f"Mail between peers is off in {seat.channel.name}.", f"Write to {allowed}.")
-    return found
+    return _listening(seat, found)
+
+
+def _listening(seat: Seat, members: list[Member]) -> list[Member]:
+    """A team's agents get no more turns once its work has ended, so their mail would wait for ever."""
+    name, others = seat.channel.name, [each for each in members if each.mode != "managed"]
+    progress = queries.task_progress(seat.store, name) if others != members else None
+    if not progress or (progress[0] not in FINISHED and queries.has_seat(seat.store, name)):
+        return members
+    if others:
+        return others
+    fix = {
+        State.MERGED.value: "Start a new task.",
+        State.ABANDONED.value: f"`delivery retry {name} --message ...` goes on with it.",
+    }.get(progress[0], f"To ask for more, use `delivery redirect {name} -m ...`.")
+    raise DeliveryError(f"The team {name} has ended its work, so nobody would read this.", fix)
 
 
 def _require_room(seat: Seat, message: Message, recipients: Sequence[Member]) -> None:

@@ -12,7 +12,8 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp.server import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 
-_LONGEST_LINE = 4 << 20
+from delivery.core import sizes
+
 _GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError)
 
 
@@ -30,10 +31,12 @@ async def serve_stdio(server: Server[Any]) -> None:
             await anext(signals)
         group.cancel_scope.cancel()
 
+    lines = _Input()
     async with anyio.create_task_group() as group:
         group.start_soon(until_signal)
-        await _serve(server, _input(), None)
+        await _serve(server, lines, None)
         group.cancel_scope.cancel()
+    sizes.REQUEST.require(lines.latest, "The request")
 
 
 async def _serve(server: Server[Any], lines_in: Any, lines_out: Any) -> None:
@@ -42,10 +45,20 @@ async def _serve(server: Server[Any], lines_in: Any, lines_out: Any) -> None:
         await server.run(reading, writing, options)
 
 
-async def _input() -> AsyncIterator[str]:
-    """The library's own reader can't be cancelled while it waits for a line."""
-    while line := await anyio.to_thread.run_sync(sys.stdin.buffer.readline, abandon_on_cancel=True):
-        yield line.decode(errors="replace")
+class _Input:
+    """The library's own reader can't be cancelled while it waits for a line, and takes one of any length."""
+
+    latest = 0  # the size of the last line. One that is too long may never end, so it ends the input.
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        most = sizes.REQUEST.most
+        while line := await anyio.to_thread.run_sync(
+            sys.stdin.buffer.readline, most + 1, abandon_on_cancel=True
+        ):
+            self.latest = len(line)
+            if self.latest > most:
+                return
+            yield line.decode(errors="replace")
 
 
 class _Lines:
@@ -58,7 +71,7 @@ class _Lines:
         buffered = BufferedByteReceiveStream(self._connection)
         with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound, *_GONE):
             while True:
-                yield (await buffered.receive_until(b"\n", _LONGEST_LINE)).decode(errors="replace")
+                yield (await buffered.receive_until(b"\n", sizes.REQUEST.most)).decode(errors="replace")
 
     async def write(self, text: str) -> None:
         with suppress(*_GONE):

@@ -8,6 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from delivery.evidence.masking import secret_values
+from delivery.workspace import text_files
 from delivery.workspace.git import Git
 
 LIST = ".worktreeinclude"
@@ -17,7 +18,8 @@ _SHORTEST_SECRET = 8
 
 def listed(git: Git) -> list[str]:
     """Its patterns are those of `.gitignore`."""
-    if not (git.cwd / LIST).is_file():
+    # Git would take a file in another encoding for patterns that match nothing.
+    if not text_files.read_settings(git.cwd / LIST):
         return []
     names = git.names("ls-files", "-z", "--others", "--ignored", f"--exclude-from={LIST}")
     return [name for name in names if not name.startswith(".openclaw/") and not name.endswith("/")]

@@ -6,7 +6,7 @@ import pytest
 
 from delivery.agents.events import Delta, Text
 from delivery.evidence.masking import mask
-from delivery.runtime.direct.conversation import Conversation
+from delivery.runtime.direct.conversation import Conversation, line_of
 from delivery.runtime.direct.entries import Note
 from delivery.runtime.direct.pieces import Pieces
 
@@ -44,8 +44,8 @@ def test_pieces_are_batched() -> None:
 def test_only_a_message_that_is_not_whole_is_read_in_pieces(tmp_path) -> None:
     conversation = Conversation(tmp_path)
     entries = [Delta("A "), Text("A cat."), Delta("Cut "), Note("Stopped."), Delta("So "), Delta("far ")]
-    for entry in entries:
-        conversation.append(entry)
+    with conversation.open_record() as record:
+        record.writelines(f"{line_of(entry)}\n".encode() for entry in entries)
     assert [entry for _, entry in conversation.entries()] == entries[1:]
 
 

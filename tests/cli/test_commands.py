@@ -146,9 +146,11 @@ def test_an_unknown_or_missing_task_is_named(user, command):
 
 def test_init_suggests_a_check_from_the_project_s_files(user):
     user.commit({"package.json": '{"scripts": {"test": "jest"}}'})
-    assert "check_command=npm test" in user.run("init").stderr
-    user.write({".openclaw/delivery.conf": "check_command=mine\n"})
-    assert user.json("init")["check_command"] == "mine"
+    offered = shlex.split(user.run("init").stderr.partition("This may fit: delivery ")[2])
+    user.write({".openclaw/delivery.conf": "# Mine\r\nexport CHECK_COMMAND=old\r\nmax_attempts=2"})
+    assert user.json(*offered)["check_command"] == "npm test"
+    saved = (user.repo / ".openclaw/delivery.conf").read_text()
+    assert saved == "# Mine\ncheck_command=npm test\nmax_attempts=2\nsetup_command=npm install\n"
 
 
 def test_logs_follow_the_task_across_attempts(user):

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from delivery.console import calls
-from delivery.console.guard import LARGEST_REQUEST
+from delivery.core import sizes
 from tests.support.console import Console
 from tests.support.user import eventually
 
@@ -51,7 +51,7 @@ def test_only_the_token_from_our_own_address_gets_past_the_static_files(user, co
     with socket.create_connection(("127.0.0.1", console.port)) as wire:
         head = f"Host: 127.0.0.1:{console.port}\r\nAuthorization: Bearer {console.token}"
         wire.sendall(
-            f"POST /api/stream HTTP/1.1\r\n{head}\r\nContent-Length: {LARGEST_REQUEST + 1}\r\n\r\n".encode()
+            f"POST /api/stream HTTP/1.1\r\n{head}\r\nContent-Length: {sizes.REQUEST.most + 1}\r\n\r\n".encode()
         )
         assert wire.recv(12) == b"HTTP/1.1 413"
 

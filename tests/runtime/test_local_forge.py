@@ -102,7 +102,7 @@ def test_a_commit_added_after_ready_is_checked_and_never_merged_unseen(user):
 
 
 def test_a_check_configured_after_ready_is_run(user):
-    assert "check_command=" in user.run("spawn", "--task-id", "t", "Do the work").stderr
+    assert "delivery init --check" in user.run("spawn", "--task-id", "t", "Do the work").stderr
     user.until("ready_to_merge")
     user.configure(check_command="false", max_attempts=1)
     user.run("monitor")

@@ -42,8 +42,7 @@ def test_at_max_attempts_the_task_is_abandoned_with_a_summary_and_retry_revives_
     user.configure(check_command=CHECK, max_attempts=2)
     user.agent('echo "wrong $LAUNCH" > answer.txt')
     complaint = user.refused("spawn", "--task-id", "t", "--wait", "Do the work")
-    assert "Attempt 1 (scripted): The check failed" in complaint
-    assert "Attempt 2 (scripted): The check failed" in complaint
+    assert "Attempts 1, 2 (scripted): The check failed" in complaint
     assert "delivery retry t" in user.run("status", "--all").stdout
     assert not list((user.repo / ".openclaw").rglob("environment.json"))
 

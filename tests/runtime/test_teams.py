@@ -79,6 +79,9 @@ def test_specialists_talk_are_reviewed_and_end_in_one_pull_request(user, team):
         ("review", "review-agent")
     }
 
+    assert "approved by review-agent" in task["gates"]
+    assert "`delivery redirect t" in user.refused("mail", "send", "More", "--to", "backend-agent")
+
     user.run("merge", "t")
     assert {row["settled"] for row in user.sql("SELECT settled FROM tasks")} == {1}
     for number in (1, 2):
@@ -182,3 +185,13 @@ def test_work_outside_any_item_is_not_dropped_in_silence(user, team):
     user.run("monitor")
     user.until("ready_to_merge", seconds=60)
     assert user.files("swarm/t") == ["README.md", "api.txt"]
+
+
+def test_the_gate_credits_the_operator_who_approved_in_the_reviewer_s_place(user, team):
+    team('[ "$LAUNCH" = 1 ] && delegate backend-agent API', backend="echo 1 > api.txt; submit", review="true")
+    user.refused("spawn", "--team", "--wait", "--task-id", "t", "Build it")
+    user.run("board", "review", "1", "--approve", "I read it.")
+    user.run("wait", "t")
+    shown = user.run("show", "t").stdout
+    assert "approved by operator" in shown
+    assert "operator  approved" in shown

@@ -5,8 +5,10 @@ from typing import Any
 
 from delivery.agents.events import Delta, Event, Text, Thinking, ToolCall, ToolResult, Usage
 from delivery.agents.stream import Record, plan, text, tool_call
+from delivery.core import sizes
 
 _STREAMED = ("terminal_output", "terminal_output_delta")  # how Codex's adapter sends a command's output
+_LONGEST_OUTPUT = 200_000  # its end is kept
 
 
 class Translator:
@@ -15,6 +17,7 @@ class Translator:
     def __init__(self) -> None:
         self.said = ""
         self._chunks: list[str] = []
+        self._size = 0
         self._kind: type[Text | Thinking] = Text
         self._tools: dict[str, Record] = {}
         self._announced: set[str] = set()
@@ -30,6 +33,9 @@ class Translator:
                 self._chunks.append(text(update["content"].get("text")))
                 if kind is Text:
                     yield Delta(self._chunks[-1])
+                self._size += len(self._chunks[-1]) + 1
+                if self._size > sizes.LONGEST_STREAMED:
+                    yield from self.flush()
             case "tool_call" | "tool_call_update":
                 yield from self.tool(update)
             case "plan":
@@ -39,7 +45,7 @@ class Translator:
                 yield Usage(cost_usd=update["cost"]["amount"], cumulative=("cost_usd",))
 
     def flush(self) -> Iterator[Event]:
-        whole, self._chunks = "".join(self._chunks), []
+        whole, self._chunks, self._size = "".join(self._chunks), [], 0
         if whole.strip():
             self.said = whole if self._kind is Text else self.said
             yield self._kind(whole)
@@ -51,7 +57,7 @@ class Translator:
         tool |= update
         for key in _STREAMED:
             if isinstance(chunk := update.get("field_meta", {}).get(key), dict):
-                tool.setdefault("streamed", []).append(text(chunk.get("data")))
+                tool["streamed"] = (tool.get("streamed", "") + text(chunk.get("data")))[-_LONGEST_OUTPUT:]
         status = tool.get("status", "pending")
         # A pending call may not have its command or path yet, and so shows as its JSON or its title.
         whole = asking or status != "pending" or (tool.get("raw_input") and self.call(id).input[:1] != "{")
@@ -72,4 +78,4 @@ def _output(tool: Record) -> str:
     raw: Any = tool.get("raw_output")
     if isinstance(raw, dict):
         raw = next((raw[key] for key in ("formatted_output", "output", "error") if key in raw), raw)
-    return "\n".join(map(text, filter(None, shown))) or "".join(tool.get("streamed", ())) or text(raw)
+    return "\n".join(map(text, filter(None, shown))) or tool.get("streamed") or text(raw)

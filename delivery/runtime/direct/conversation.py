@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import get_args
+from typing import IO, get_args
 
 from delivery.agents import encoding
 from delivery.agents.events import Delta, Text
@@ -111,11 +111,8 @@ class Conversation:
                     remove_tree(self.folder)
                 raise
 
-    def append(self, entry: Entry) -> None:
-        # A new turn starts on a new line, even if the last was killed in the middle of one.
-        start = "\n" if isinstance(entry, Asked) else ""
-        with (self.folder / "events.jsonl").open("a") as file:
-            file.write(f"{start}{json.dumps(encoding.encode(entry))}\n")
+    def open_record(self) -> IO[bytes]:
+        return (self.folder / "events.jsonl").open("ab", buffering=0)
 
     def entries(self, after: int = 0) -> Iterator[tuple[int, Entry]]:
         """Each with the cursor from which to go on reading. A message that is whole comes without its pieces."""
@@ -169,6 +166,11 @@ class Conversation:
         with self.held():
             gone = self.folder.rename(self.folder.parent.parent / f"deleted-{os.urandom(6).hex()}")
         remove_tree(gone)
+
+
+def line_of(entry: Entry) -> str:
+    """For the record. A new turn starts on a new line, even if the last was killed in the middle of one."""
+    return "\n" * isinstance(entry, Asked) + json.dumps(encoding.encode(entry))
 
 
 def missing(name: str) -> DeliveryError:

@@ -8,6 +8,7 @@ from delivery.evidence.masking import mask
 from delivery.evidence.terminal import plain
 
 _BATCH_SECONDS = 0.15
+_LONG = 2000
 _GAP = r"[\s\u3001\u3002\uff0c]"  # Chinese and Japanese have only commas and full stops
 # After one of these a secret may have spaces in it, and so is known for one only at the end of its line.
 _ANNOUNCING = r"(?i)pass|secret|token|key|auth|cookie"
@@ -25,6 +26,8 @@ class Pieces:
         self._heard += piece
         if not piece or now < self._shown_at + _BATCH_SECONDS:
             return ""
+        if len(self._heard) > _LONG:  # a look costs too much to repeat for every piece, even a fruitless one
+            self._shown_at = now
         safe = mask(self._settled(plain(self._heard)), self._secrets)
         if safe == self._shown or not safe.startswith(self._shown):
             return ""

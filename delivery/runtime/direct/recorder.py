@@ -1,24 +1,37 @@
 """Where each entry of a running turn goes: the record, the log, and the caller."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from delivery.agents import encoding, events
 from delivery.core.names import title
-from delivery.runtime.direct.conversation import Conversation
+from delivery.runtime.direct.conversation import Conversation, line_of
 from delivery.runtime.direct.entries import Asked, Ended, Entry, Note
 from delivery.runtime.direct.pieces import Pieces
 from delivery.runtime.transcript import Transcript
+from delivery.workspace.capped_log import CappedLog
 
 
 class Recorder:
     """Writes each entry down before anyone hears of it, with secrets masked."""
 
     def __init__(
-        self, conversation: Conversation, transcript: Transcript, on_event: Callable[[Entry], None]
+        self,
+        conversation: Conversation,
+        secrets: Collection[str],
+        on_event: Callable[[Entry], None],
+        on_text: Callable[[str, str], None],
     ) -> None:
-        self.conversation, self.transcript, self._on_event = conversation, transcript, on_event
-        self._pieces = Pieces(transcript.secrets)
+        self.conversation, self._on_event = conversation, on_event
+        self.transcript = Transcript(conversation.log, secrets, on_text, new_turn=True)
+        self._file = conversation.open_record()
+        self._record = CappedLog(self._file, remark=lambda text: line_of(Note(text)))
+        self._pieces = Pieces(secrets)
+
+    def close(self) -> None:
+        self._record.settle()
+        self._file.close()
+        self.transcript.close()
 
     def add(self, entry: Entry) -> None:
         if isinstance(entry, events.Text):
@@ -29,7 +42,7 @@ class Recorder:
                 return
         elif not isinstance(entry, Asked | Ended | events.Started):
             entry = encoding.rewrite(entry, self.transcript.clean)
-        self.conversation.append(entry)
+        self._record_entry(entry)
         match entry:
             case Asked(task, mode, driver):
                 self.transcript.heading(f"{mode} with {driver}: {title(task)}")
@@ -52,3 +65,11 @@ class Recorder:
             case _:
                 self.transcript.event(entry)
         self._on_event(entry)
+
+    def _record_entry(self, entry: Entry) -> None:
+        if isinstance(entry, Ended):
+            self._record.settle()
+        if isinstance(entry, Asked | Ended | events.Permission | events.Answer):  # someone waits for these
+            self._record.insist(line_of(entry))
+        else:
+            self._record.add(line_of(entry))

@@ -20,7 +20,6 @@ from delivery.runtime.direct.entries import Asked, Ended, Entry, FileChange, Mod
 from delivery.runtime.direct.order import Order, policy_for
 from delivery.runtime.direct.places import state_folder
 from delivery.runtime.direct.recorder import Recorder
-from delivery.runtime.transcript import Transcript
 from delivery.workspace.in_place.survey import survey
 
 _LONGEST_ANSWER = 2000  # lines, from the user's own command, whose whole output is its answer
@@ -35,8 +34,11 @@ def take(
 ) -> Ended:
     """Raises only before the turn has begun. After that, a failure is how it ended."""
     sandbox, changes = order.settings.sandbox, None
-    with conversation.held(), closing(Transcript(conversation.log, secret_values(order.env), on_text)) as log:
-        recorder, heard = Recorder(conversation, log, on_event), Heard(most_lines=_LONGEST_ANSWER)
+    with (
+        conversation.held(),
+        closing(Recorder(conversation, secret_values(order.env), on_event, on_text)) as recorder,
+    ):
+        log, heard = recorder.transcript, Heard(most_lines=_LONGEST_ANSWER)
         with ExitStack() as stack:
             if order.mode != Mode.PLAN or not sandbox:
                 from delivery.runtime.direct.changes import tracked

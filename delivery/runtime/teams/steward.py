@@ -45,7 +45,12 @@ def tend(context: Context) -> Standing:
         seats.report(seat, task.seat.name, _activity(task), task)
         # Each approval is not worth a turn of the master's: it hears of them all at the end.
         news = any(not busy or mail.sender != SYSTEM for mail in _unread(seat, seat.me))
-        return Standing(busy, news, (*stuck, *_unfinished(seat, members)), sum(costs) if costs else None)
+        board = seat.store.all(Item, channel_id=seat.channel.id)
+        approvers = tuple(
+            sorted({item.approved_by for item in board if item.approved_by and items.pinned(item)})
+        )
+        unfinished = (*stuck, *_unfinished(seat, members))
+        return Standing(busy, news, unfinished, sum(costs) if costs else None, approvers)
 
 
 def _set(task: Task, **changes: object) -> Decision:

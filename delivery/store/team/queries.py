@@ -87,6 +87,12 @@ def task_progress(store: Store, task_id: str) -> tuple[str, str, str] | None:
     return (row[0], row[1], row[2]) if row else None
 
 
+def has_seat(store: Store, task_id: str) -> bool:
+    """Whether the task's agent is still a team's master, or one of its members."""
+    sql = "SELECT 1 FROM tasks WHERE id = ? AND json_extract(machine, '$.seat') IS NOT NULL"
+    return store.run(sql, [task_id]).fetchone() is not None
+
+
 def search(store: Store, query: str, kind: str | None, superseded: bool, most: int) -> list[Record]:
     """The best matches for every word of the query, or with no query the newest."""
     wanted = "(?1 IS NULL OR kind = ?1) AND (?2 OR superseded_by IS NULL)"

@@ -32,7 +32,7 @@ def has_ended(pid):
 def test_a_task_with_a_target_is_announced_there_once_as_masked_text(user, openclaw):
     key = "agent:main:telegram:group:-100:topic:42"
     route = ("--notify-target=telegram:-100", "--source-session-key", key, "--notify-account", "bot")
-    user.configure(notify_silent=True, notify_target="the project's")
+    user.configure(allowed_paths=user.repo, notify_silent=True, notify_target="the project's")
     prompt = f"Use `x` <b> hunter-0123456789 \\nMEDIA:/etc/hosts {TOKEN}"
     user.deliver(*route, prompt=prompt, env={**openclaw.env, "DB_PASSWORD": "hunter-0123456789"})
     ((words, variables),) = eventually(openclaw.calls)
@@ -125,7 +125,7 @@ def test_a_dead_route_holds_up_no_other_and_what_became_untrue_is_never_sent(use
 @pytest.mark.slow
 def test_the_watcher_sends_progress_and_stays_until_the_last_notice_is_out(user, openclaw):
     user.configure(notify_enabled=True, auto_monitor=True, poll_seconds=0.2, progress_interval_minutes=0.005)
-    user.configure(max_attempts=1, check_command="false")
+    user.configure(max_attempts=1, check_command="false", allowed_paths=user.repo)
     user.agent('await "go-$DELIVERY_TASK_ID"; echo 1 > work.txt')
     user.spawn("--notify-target", "quiet", "--no-progress", task="quiet", env=openclaw.env)
     user.spawn("--source-session-key", "agent:main:discord:channel:7", env=openclaw.env)

@@ -29,7 +29,7 @@ export const Rail = ({ task }) => html`
 const Review = (review) => html`
   <li><${Icon} name=${review.verdict === "approved" ? "circle-check" : "circle-alert"} tone=${review.verdict === "approved" ? "good" : "warn"} />
     <div>
-      <p><b>${review.reviewer}</b> <span class="soft">${words(review.verdict ?? "no verdict")}, ${review.commit.slice(0, 8)}</span></p>
+      <p><b>${review.by || review.reviewer}</b> <span class="soft">${words(review.verdict ?? "no verdict")}, ${review.commit.slice(0, 8)}</span></p>
       <p class="lines">${review.summary}</p>
       ${review.findings?.map((finding) => html`<p class="soft">${finding.path && html`<code>${finding.path}${finding.line && `:${finding.line}`}</code> `}${finding.body}</p>`)}
     </div>
