@@ -22,7 +22,8 @@ COMMANDS = {
     "Teams": {"channel": "channels", "mail": "mail", "board": "board", "context": "records"},
     "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended", "schedule": "unattended"},
     "Connect": dict.fromkeys(("install", "mcp"), "hosting")
-    | dict.fromkeys(("mcp-profile", "roles", "template"), "staffing"),
+    | dict.fromkeys(("mcp-profile", "roles", "template"), "staffing")
+    | {"whatsapp": "whatsapp", "slack": "slack"},
 }
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from delivery.core.managed import MARKS
-from delivery.hosts import sessions
+from delivery.hosts import opencode_whatsapp, sessions
 from delivery.hosts.entries import ServerEntry
 from delivery.hosts.files import File, markdown_command
 from delivery.hosts.folders import skills
@@ -29,7 +29,8 @@ class OpenCode:
         entries = [entry for entry in (plain, commented) if entry.is_ours()]
         entries = entries or [commented if commented.path.exists() else plain]
         plugin = File("plugin", own / "plugins" / f"{NAME}.js", _plugin(offer))
-        return [*skills(own / "skills"), *entries, plugin, markdown_command(own / "commands")]
+        command = markdown_command(own / "commands")
+        return [*skills(own / "skills"), *entries, plugin, command, *opencode_whatsapp.parts(own, offer)]
 
     def advice(self, offer: Offer) -> list[str]:
         if (offer.folder("XDG_CONFIG_HOME", ".config") / "opencode" / "node_modules").is_dir():

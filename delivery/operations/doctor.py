@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from delivery.core.errors import DeliveryError
 from delivery.operations import notices, readiness
+from delivery.operations.messaging import accounts
 from delivery.operations.readiness import Finding
 from delivery.operations.suggestions import doubts, no_check_advice
 from delivery.runtime import project, settings_sources, watching
@@ -58,6 +59,9 @@ def doctor(repo: Path | None, *, quick: bool = False) -> list[Finding]:
     findings.attempt("auto", lambda: chosen.choose_driver("auto", "", root, os.environ), "picks {}".format)
     if not quick:
         findings += readiness.wiring(chosen)
+        for service, each in accounts.all_statuses():
+            text = f"{each.account}: {each.problem or each.state}"
+            findings.append(Finding(service, "note" if each.problem else "ok", text))
     if where and settings:
         _repository(findings, where, settings)
     return findings

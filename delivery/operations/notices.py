@@ -90,10 +90,11 @@ def spawn_notes(asked: orders.Route, settings: Settings, env: Mapping[str, str])
     notes = list(_about_routes(source, settings))
     for sender, route in registry.routes(source, settings):
         try:
-            if sender == "openclaw":  # Apprise takes longer to load than all of `spawn`; `doctor` asks it
+            if sender != "apprise":  # which takes longer to load than all of `spawn`; `doctor` asks it
                 registry.SENDERS[sender].check(route, env)
         except DeliveryError as error:
-            notes.append(f"{error} Notices wait until `delivery notify --retry` is run where it is found.")
+            until = "`delivery notify --retry` is run where it is found" if sender == "openclaw" else "then"
+            notes.append(f"{error} Notices wait until {until}.")
     return notes
 
 

@@ -52,6 +52,12 @@ def forge_name(value: str) -> str:
     return value.lower()
 
 
+def language(value: str) -> str:
+    if value.lower() not in ("en", "zh"):
+        raise ValueError("en or zh")
+    return value.lower()
+
+
 def names(value: str) -> tuple[str, ...]:
     return tuple(value.replace(",", " ").split())
 
@@ -170,6 +176,7 @@ class Settings:
     allowed_paths: tuple[str, ...] = _key((), paths, "Folders that chat and MCP may work in", trust=True)
     max_timeout_seconds: float = _key(600.0, span, "The longest direct run from chat or MCP", trust=True)
     max_direct_runs: int = _key(2, count, "Direct runs from chat or MCP at once", trust=True)
+    chat_language: str = _key("en", language, "Replies in WhatsApp and Slack: `en` or `zh` (Chinese)")
     claude_oauth_token: str = _key("", str, "Given to Claude Code as `CLAUDE_CODE_OAUTH_TOKEN`", trust=True)
 
     peer_mail: bool = _key(
@@ -181,7 +188,7 @@ class Settings:
         None, flag, "Notify of every task; unset, of those with their own target"
     )
     notify_provider: tuple[str, ...] = _key((), sender_names, "The senders to use; by default all")
-    notify_channel: str = _key("discord", str.lower, "The OpenClaw channel of the project's chat")
+    notify_channel: str = _key("discord", str.lower, "The channel of the project's chat")
     notify_target: str = _key("", str, "Who hears of tasks that have no chat of their own", trust=True)
     notify_account: str = _key("", str, "The account to send from on that channel")
     notify_urls: tuple[str, ...] = _key((), urls, "Apprise URLs that hear of every task", trust=True)

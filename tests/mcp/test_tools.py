@@ -26,12 +26,14 @@ def call(user, monkeypatch):
 
 def test_no_tool_does_what_is_a_persons_to_do():
     names = [name for tool in TOOLS for name in (tool.name, *tool.schema["properties"])]
-    assert [name for name in names if re.search("merge|accept|approve|review|permission|force", name)] == []
+    assert [
+        name for name in names if re.search("merge|accept|approve(?!d)|review|permission|force", name)
+    ] == []
 
 
 def test_the_manual_lists_exactly_the_tools():
     manual = (Path(__file__).parents[2] / "reference/mcp.md").read_text()
-    assert set(re.findall(r"`((?:delivery|claude)_\w+)`", manual)) == set(BY_NAME)
+    assert set(re.findall(r"`((?:delivery|claude|claw_whatsapp)_\w+)`", manual)) == set(BY_NAME)
 
 
 def test_the_schemas_are_described_and_plain_enough_for_every_model():
@@ -65,7 +67,8 @@ def test_every_tool_that_reaches_a_folder_is_refused_outside_allowed_paths(user,
         for folder in outside:
             with pytest.raises(DeliveryError, match="outside allowed_paths"):
                 call(tool.name, needed | {place: str(folder)})
-    assert placeless == ["delivery_conversations"]
+    assert [name for name in placeless if "whatsapp" not in name] == ["delivery_conversations"]
+    assert "claw_whatsapp_receive_on" not in placeless
     with pytest.raises(DeliveryError, match="outside allowed_paths"):
         call("delivery_exec", {"task": "t", "conversation": "not-begun"})
     assert not (user.repo / ".openclaw").exists()

@@ -1,6 +1,6 @@
 """Every tool. Merging, accepting and approving are a person's acts, and are never listed here."""
 
-from delivery.operations.tools import runs, tasks
+from delivery.operations.tools import runs, tasks, whatsapp
 from delivery.operations.tools.tool import Tool
 
 TOOLS = (
@@ -23,4 +23,5 @@ TOOLS = (
     Tool(runs.claude_plan, read_only=True),
     Tool(runs.claude_exec),
     Tool(runs.claude_teams),
+    *whatsapp.TOOLS,
 )

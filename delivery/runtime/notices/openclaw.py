@@ -9,13 +9,13 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, replace
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError
+from delivery.runtime.notices.chats import OWN_CHANNELS, chat_route
 from delivery.runtime.notices.message import Message
 from delivery.runtime.notices.sender import Route, Source
-from delivery.runtime.notices.session_keys import Chat, chat_of
+from delivery.runtime.notices.session_keys import Chat
 from delivery.runtime.settings import Settings
 
 _ITS_VARIABLES = re.compile(
@@ -28,10 +28,8 @@ _DIRECTIVES = re.compile(r"(?i)\\(?=n)|\[(?=\[)|media(?=:)")
 
 class OpenClaw:
     def routes(self, source: Source, settings: Settings) -> list[Route]:
-        if not (chat := _chat(source, settings)):
-            return []
-        thread = f" thread {chat.thread}" if chat.thread else ""
-        return [Route("chat", f"{chat.channel} {chat.target}{thread}", asdict(chat))]
+        route = chat_route(source, settings)
+        return [route] if route and route.address["channel"] not in OWN_CHANNELS else []
 
     def variables(self, env: Mapping[str, str]) -> set[str]:
         home = Path(env.get("OPENCLAW_HOME") or env.get("HOME") or "/")
@@ -61,25 +59,6 @@ class OpenClaw:
         if code:
             how = f"was ended by signal {-code}" if code < 0 else f"exited with {code}"
             raise DeliveryError(f"openclaw {how}. {_complaint(printed)}")
-
-
-def _chat(source: Source, settings: Settings) -> Chat | None:
-    """The task's own target, then its session's chat, then the project's. No two are mixed."""
-    session = chat_of(source.source_session_key)
-    if target := source.notify_target:
-        channel = (source.notify_channel or (session.channel if session else settings.notify_channel)).lower()
-        chat = Chat(channel, target)
-        if session and (session.channel, session.target) == (channel, target.removeprefix(f"{channel}:")):
-            chat = session  # which knows the thread too
-    elif session:
-        chat = session
-    elif settings.notify_target:
-        chat = Chat(settings.notify_channel, settings.notify_target)
-    else:
-        return None
-    usual = settings.notify_account if chat.channel == settings.notify_channel else ""
-    own = source.notify_account if (source.notify_channel or chat.channel).lower() == chat.channel else None
-    return replace(chat, account=own or chat.account or usual)
 
 
 def _program(env: Mapping[str, str]) -> str:

@@ -1,11 +1,12 @@
 """The senders, and the routes that they give a task."""
 
 from delivery.runtime.notices.apprise_urls import AppriseUrls
+from delivery.runtime.notices.bridge import Bridge
 from delivery.runtime.notices.openclaw import OpenClaw
 from delivery.runtime.notices.sender import Route, Sender, Source
 from delivery.runtime.settings import Settings
 
-SENDERS: dict[str, Sender] = {"openclaw": OpenClaw(), "apprise": AppriseUrls()}
+SENDERS: dict[str, Sender] = {"openclaw": OpenClaw(), "bridge": Bridge(), "apprise": AppriseUrls()}
 
 
 def routes(source: Source, settings: Settings) -> list[tuple[str, Route]]:

@@ -10,6 +10,11 @@ _FORGES = frozenset(
 )
 # OpenClaw's gateway listens on loopback, and makes an operator of whoever has its token. It has had other names.
 _OURS = frozenset({"DELIVERY", "OPENCLAW", "CLAWDBOT", "MOLTBOT"})
+_OTHERS = (
+    "CI_REPOSITORY_URL",
+    "SLACK_BOT_TOKEN",
+    "SLACK_APP_TOKEN",
+)  # the app token hears the bridge's chats
 _SECRET_WORDS = frozenset({"TOKEN", "PAT", "PASSWORD", "PASS", "SECRET", "JWT", "KEY", "CREDENTIALS", "AUTH"})
 _USER_IN_URL = re.compile(r"(https?://)[^/\s'\"]+@", re.IGNORECASE)
 _SECRET_KEY = r"token|passw|passphrase|secret|_auth|authident|api[-_]?key"
@@ -42,7 +47,7 @@ _PATH_VARIABLES = ("GH_CONFIG_DIR", "GLAB_CONFIG_DIR", "NETRC", "GNUPGHOME", "DO
 def is_withheld(variable: str) -> bool:
     """A secret of a forge's, the gateway's or our own."""
     words = set(variable.upper().split("_"))
-    return bool(words & (_FORGES | _OURS) and words & _SECRET_WORDS) or variable == "CI_REPOSITORY_URL"
+    return bool(words & (_FORGES | _OURS) and words & _SECRET_WORDS) or variable in _OTHERS
 
 
 def is_git_credential(key: str, value: str) -> bool:

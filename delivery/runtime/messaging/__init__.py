@@ -1,0 +1,1 @@
+"""Chat accounts as notices and operations both need them: their files, their people and their bridges."""

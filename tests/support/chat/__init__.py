@@ -1,0 +1,1 @@
+"""Stand-ins for the two chat services, which tests never reach."""
