@@ -20,6 +20,7 @@ COMMANDS = {
     "Steer": dict.fromkeys(("redirect", "attach", "retry", "kill", "review", "accept", "merge"), "steering")
     | dict.fromkeys(("stop", "resume"), "halting"),
     "Teams": {"channel": "channels", "mail": "mail", "board": "board", "context": "records"},
+    "Computer use": {"desktop": "desktop"},
     "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended", "schedule": "unattended"},
     "Connect": dict.fromkeys(("install", "mcp"), "hosting")
     | dict.fromkeys(("mcp-profile", "roles", "template"), "staffing")

@@ -27,10 +27,12 @@ def stop(repo: Path | None, *, interrupt: bool = False, reason: str = "") -> Sto
     from delivery.runtime import ledger
     from delivery.runtime.advance import advance, holding
     from delivery.runtime.context import Runtime
+    from delivery.runtime.desktop import places
 
     where, stopped = project.find(repo), Stopped()
     setup.prepare(where)
     halts.begin(where.database, reason[:1000], interrupt=interrupt)
+    places.note_stop(where)
     runtime = Runtime(where)
     for name in reader.unsettled(where.database):
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ from delivery.operations import board, channels, mail, toolbox
 from delivery.operations.board import Card, Number, Overlap, Revision
 from delivery.operations.halting import require_going
 from delivery.operations.tools import members
-from delivery.runtime import project
+from delivery.runtime import project, screenshots
 from delivery.runtime.advance import advance, holding
 from delivery.runtime.context import Context, Runtime
 from delivery.runtime.teams import handing_in, hiring, seats, turns
@@ -60,7 +60,10 @@ def tools_of(root: Path, task_id: str) -> Toolbox:
     config = seats.configuration(context)
     place = Workplace(worktree.path, context.env, replace(worktree, home="tools").enter, worktree.access)
     role = replace(config.role(seat.role), writes=seat.writes)
-    return toolbox.for_role(config, role, place, sources, desk.pass_on_link)
+    oversight = toolbox.overseen(context.project, task_id, context.settings, context.env, desk.tell_operator)
+    keep = partial(screenshots.keep, context.folder, worktree.opened_at)
+    oversight = replace(oversight, secrets={*oversight.secrets, *worktree.secrets}, keep=keep)
+    return toolbox.for_role(config, role, place, oversight, sources, desk.pass_on_link)
 
 
 class _Desk:
@@ -153,7 +156,10 @@ class _Desk:
         return call
 
     def pass_on_link(self, link: str) -> None:
-        context, text = self.context(), f"To connect an account to Composio, open {link}"
+        self.tell_operator(f"To connect an account to Composio, open {link}")
+
+    def tell_operator(self, text: str) -> None:
+        context = self.context()
         with seats.at_table(context) as seat:
             post.tell(seat.store, [seat.member(OPERATOR)], text)
         with Path(context.row.log_path or "").open("a", encoding="utf-8") as log:

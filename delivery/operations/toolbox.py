@@ -13,13 +13,16 @@ import anyio
 from mcp import types
 
 from delivery.core.errors import DeliveryError
+from delivery.evidence.masking import secret_values
 from delivery.operations import limits, roles
 from delivery.operations.tools import answers
 from delivery.operations.tools.code import CodeTools
 from delivery.operations.tools.tool import Caller, Tool
 from delivery.runtime import places, settings_sources
+from delivery.runtime.desktop.oversight import Oversight
 from delivery.runtime.direct.places import require_workdir
 from delivery.runtime.project import Project
+from delivery.runtime.settings import Settings
 from delivery.team import config as team_config
 from delivery.team.config import TeamConfig
 from delivery.team.roles import Group, Role
@@ -90,6 +93,7 @@ def for_role(
     team: TeamConfig,
     role: Role,
     place: Workplace,
+    oversight: Oversight,
     ours: Ours | None = None,
     on_link: Callable[[str], None] | None = None,
 ) -> Toolbox:
@@ -105,9 +109,13 @@ def for_role(
     tools += code.rewriting() if Group.CODE_REWRITE in role.tools else []
     if tools:
         sources.append(_Code(tools, bench))
+    if Group.DESKTOP in role.tools:
+        from delivery.operations.desktop.source import DesktopTools
+
+        sources.append(DesktopTools(oversight, place, without_secrets(place, keys), writes=role.writes))
 
     def announce(link: str) -> None:
-        print(f"note: to connect an account to Composio, open {link}", file=sys.stderr, flush=True)
+        _note(f"to connect an account to Composio, open {link}")
         if on_link:
             on_link(link)
 
@@ -131,6 +139,13 @@ def here(role: str, workdir: Path | None, ours: Ours | None = None) -> Iterator[
     project = roles.project_at(folder)
     team = team_config.load(project.root if project else None, env)
     chosen = team.role(role)
+    with workplace_at(folder, project, env) as place:
+        oversight = overseen(project, f"({role})", settings_sources.load(project, env), env, _note)
+        yield for_role(team, chosen, place, oversight, ours)
+
+
+@contextmanager
+def workplace_at(folder: Path, project: Project | None, env: Mapping[str, str]) -> Iterator[Workplace]:
     if project:
         with suppress(OSError):
             project.prepare()  # a sandbox can hide only what is there when it starts
@@ -144,4 +159,19 @@ def here(role: str, workdir: Path | None, ours: Ours | None = None) -> Iterator[
         except DeliveryError as error:  # desktop hosts start servers in / or the home, and still get the rest
             folder, checkout, unfit = stack.enter_context(workplace.scratch()), None, error
         place = stack.enter_context(workplace.in_place(folder, env, access, checkout))
-        yield for_role(team, chosen, replace(place, unfit=unfit), ours)
+        yield replace(place, unfit=unfit)
+
+
+def overseen(
+    project: Project | None,
+    by: str,
+    settings: Settings,
+    env: Mapping[str, str],
+    announce: Callable[[str], None],
+) -> Oversight:
+    real = settings.desktop_screen == "real"
+    return Oversight(project, by, secret_values(env), real, settings.desktop_approval_seconds, announce)
+
+
+def _note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr, flush=True)

@@ -125,15 +125,15 @@ def _our_part(context: Context, images: list[tuple[str, str]]) -> str:
 
 def _images(context: Context, number: int) -> list[tuple[str, str]]:
     """Names and URLs of the agent's screenshots, unless the UI has changed again since they were taken."""
-    folder, git, commit = screenshots.latest(context.folder), context.git, context.task.work_commit or ""
-    for name in [context.task.winner] if context.task.winner else context.task.children:
-        folder = folder or screenshots.latest(context.project.task_folder(name))
-    if folder is None:
+    task, git, commit = context.task, context.git, context.task.work_commit or ""
+    makers = [context.id, *([task.winner] if task.winner else task.children)]
+    for folder in filter(None, (screenshots.latest(context.project.task_folder(name)) for name in makers)):
+        ours = set(history.changed_paths(git, _fork(context), commit))
+        if not gates.is_ui_change(ours.intersection(history.changed_paths(git, folder.name, commit))):
+            break
+    else:
         return []
-    ours = set(history.changed_paths(git, _fork(context), commit))
-    if gates.is_ui_change(ours.intersection(history.changed_paths(git, folder.name, commit))):
-        return []
-    record = folder / "urls.json"
+    record = folder / screenshots.UPLOADED
     if not record.exists():
         files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
         first = context.forge().upload(number, files[0])

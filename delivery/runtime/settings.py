@@ -58,6 +58,12 @@ def language(value: str) -> str:
     return value.lower()
 
 
+def screen_name(value: str) -> str:
+    if value.lower() not in ("private", "real"):
+        raise ValueError("private or real")
+    return value.lower()
+
+
 def names(value: str) -> tuple[str, ...]:
     return tuple(value.replace(",", " ").split())
 
@@ -172,6 +178,9 @@ class Settings:
     sandbox_allow_write: tuple[str, ...] = _key((), paths, "More paths that it may write", trust=True)
     sandbox_allow_socket: tuple[str, ...] = _key((), paths, "Unix sockets that it may use", trust=True)
     sandbox_allow_env: tuple[str, ...] = _key((), names, "Variables that pass although secret", trust=True)
+
+    desktop_screen: str = _key("private", screen_name, "`real` gives agents your own screen", trust=True)
+    desktop_approval_seconds: float = _key(300.0, span, "How long an action there waits for your approval")
 
     allowed_paths: tuple[str, ...] = _key((), paths, "Folders that chat and MCP may work in", trust=True)
     max_timeout_seconds: float = _key(600.0, span, "The longest direct run from chat or MCP", trust=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from delivery.core.errors import DeliveryError
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _ORDINARY = re.compile(r"HOME|PATH|PWD|USER|LOGNAME|SHELL|TERM|TZ|LANG|LC_\w+|TMPDIR|XDG_\w+")
 
 

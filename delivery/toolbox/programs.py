@@ -20,8 +20,6 @@ from delivery.toolbox.outside import MissingError, Outside
 from delivery.toolbox.workplace import Workplace
 from delivery.workspace.packages import install_advice
 
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-
 
 def without_secrets(place: Workplace, keys: frozenset[str]) -> dict[str, str]:
     """What a helper program gets of the environment. `sandbox_allow_env` names the exceptions."""
@@ -88,7 +86,7 @@ class Playwright(Program):
         return await super().transport(stack)
 
     def _settings(self, env: Mapping[str, str], *, confined: bool) -> dict[str, str]:
-        found = (shutil.which(name, path=env.get("PATH")) for name in _BROWSERS)
+        found = (shutil.which(name, path=env.get("PATH")) for name in catalogue.BROWSERS)
         settings = {"OUTPUT_DIR": self._output, "EXECUTABLE_PATH": next(filter(None, found), "")}
         if confined or os.geteuid() == 0:  # Chromium's own sandbox starts neither inside ours nor as root
             settings["SANDBOX"] = "false"

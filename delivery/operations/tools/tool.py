@@ -48,7 +48,7 @@ class Tool:
 
     def call(self, given: object, caller: Caller) -> str:
         """Run it in this process, which should do nothing else: operations own their process."""
-        arguments = self._checked(given)
+        arguments = self.checked(given)
         if "repo" in arguments:
             arguments["repo"] = limits.require_allowed_repository(arguments["repo"])
         if "workdir" in arguments and (arguments["workdir"] or not arguments.get("conversation")):
@@ -60,11 +60,11 @@ class Tool:
             arguments["caller"] = caller
         return answers.render(self.function(**arguments))
 
-    def _checked(self, given: object) -> dict[str, Any]:
+    def checked(self, given: object) -> dict[str, Any]:
         if isinstance(given, Mapping):  # models fill in what they mean to leave out
             given = {name: value for name, value in given.items() if value not in (None, "")}
         try:
-            return dict(self._arguments.model_validate(given))
+            return dict(vars(self._arguments.model_validate(given)))
         except ValidationError as error:
             faults = [
                 f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors()

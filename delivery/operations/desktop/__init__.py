@@ -1,0 +1,1 @@
+"""The desktop's operations, for `computer-use-agent` and for people."""

@@ -1,0 +1,1 @@
+"""What stands between a caller and a screen: the history, the emergency stop, and a person's approval."""

@@ -1,0 +1,113 @@
+"""Typing any text on X11. A character that the layout lacks is lent one of the keys that have no meaning."""
+
+import select
+import time
+from itertools import count
+
+from Xlib import XK, X
+from Xlib.display import Display
+from Xlib.error import XError
+from Xlib.ext.xtest import fake_input
+from Xlib.protocol.event import ClientMessage
+
+from delivery.core.errors import DeliveryError
+
+_UNICODE = 0x1000000  # plus a code point, it is that character's keysym
+_GROUP_MASK = 0x6000  # set while a second layout is in use
+_CONTROLS = {"\n": XK.XK_Return, "\t": XK.XK_Tab}
+_PING_SECONDS, _BLIND_SECONDS = 10, 0.1
+
+
+class Keyboard:
+    def __init__(self) -> None:
+        self._display = Display()
+        self._root = self._display.screen().root
+        self._pings = count(1)
+
+    def type(self, text: str) -> None:
+        # The layout that is reported is that of the keyboard that was last used, which must be ours.
+        self._tap(self._layout()[1][0])
+        keys, (_, *spare) = self._layout()  # that key is never lent, or it might be read as a character
+        shift, lock = keys[XK.XK_Shift_L][0], keys.get(XK.XK_Caps_Lock, (0, False))[0]
+        state = self._root.query_pointer().mask
+        locked = lock and state & X.LockMask
+        if state & _GROUP_MASK:
+            keys = {symbol: keys[symbol] for symbol in _CONTROLS.values()}
+        symbols = [_CONTROLS.get(each) or ord(each) + _UNICODE * (ord(each) > 0xFF) for each in text]
+        used: set[int] = set()
+        if not keys.keys() >= {*symbols}:
+            self.settle()  # Xlib loads the layout at a program's first key, and misses a change meanwhile
+        if locked:
+            self._tap(lock)
+        try:
+            while symbols:
+                wanted = [symbol for symbol in dict.fromkeys(symbols) if symbol not in keys]
+                lent = dict(zip(wanted, spare, strict=False))
+                end = symbols.index(wanted[len(lent)]) if len(wanted) > len(lent) else len(symbols)
+                for symbol, code in lent.items():
+                    used.add(code)
+                    self._display.change_keyboard_mapping(code, [(symbol, symbol)])
+                for symbol in symbols[:end]:
+                    code, shifted = (lent[symbol], False) if symbol in lent else keys[symbol]
+                    self._tap(code, shift if shifted else 0)
+                del symbols[:end]
+                # A program looks a key up only when it gets to it, so until then the key must keep its meaning.
+                if not self.settle() and lent:
+                    time.sleep(3 * _BLIND_SECONDS)
+        finally:
+            for code in used:
+                self._display.change_keyboard_mapping(code, [(X.NoSymbol, X.NoSymbol)])
+            if locked:
+                self._tap(lock)
+            self._display.sync()
+
+    def settle(self) -> bool:
+        """Wait until the active window has read its events. False if it has no way to say so."""
+        atom = self._display.get_atom
+        self._root.change_attributes(event_mask=X.SubstructureNotifyMask)
+        try:
+            active = self._root.get_full_property(atom("_NET_ACTIVE_WINDOW"), X.AnyPropertyType)
+            window = self._display.create_resource_object("window", active.value[0] if active else 0)
+            if window.id and atom("_NET_WM_PING") in window.get_wm_protocols():
+                words = [atom("_NET_WM_PING"), next(self._pings), window.id]
+                data = (32, [*words, 0, 0])
+                ping = ClientMessage(window=window, client_type=atom("WM_PROTOCOLS"), data=data)
+                window.send_event(ping, onerror=lambda *_: True)
+                deadline = time.monotonic() + _PING_SECONDS
+                while not self._heard(words):
+                    if time.monotonic() > deadline:
+                        cause = "The active window does not respond, and may have missed the input."
+                        raise DeliveryError(cause, "Look before you repeat it.")
+                    window.get_geometry()  # raises once it has closed
+                    select.select([self._display], [], [], 0.005)
+                return True
+        except XError:
+            pass
+        finally:
+            self._root.change_attributes(event_mask=X.NoEventMask)
+            self._heard([])
+        time.sleep(_BLIND_SECONDS)
+        return False
+
+    def _heard(self, words: list[int]) -> bool:
+        self._display.sync()
+        events = [self._display.next_event() for _ in range(self._display.pending_events())]
+        return any(each.type == X.ClientMessage and list(each.data[1][:3]) == words for each in events)
+
+    def _layout(self) -> tuple[dict[int, tuple[int, bool]], list[int]]:
+        """For each keysym its key and whether that needs Shift; and the keys that have no meaning."""
+        first, last = self._display.display.info.min_keycode, self._display.display.info.max_keycode
+        rows = dict(enumerate(self._display.get_keyboard_mapping(first, last - first + 1), first))
+        keys = {row[level]: (code, bool(level)) for level in (1, 0) for code, row in reversed(rows.items())}
+        # Chromium ignores key 8.
+        if len(spare := [code for code, row in rows.items() if code > 8 and not any(row)]) < 2:
+            raise DeliveryError("The keyboard layout has no free key to type with.")
+        return keys, spare
+
+    def _tap(self, code: int, modifier: int = 0) -> None:
+        codes = [modifier, code] if modifier else [code]
+        for each in codes:
+            fake_input(self._display, X.KeyPress, each)
+        for each in reversed(codes):
+            fake_input(self._display, X.KeyRelease, each)
+        self._display.sync()
