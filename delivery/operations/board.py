@@ -53,11 +53,7 @@ def board_list(
     """The channel's work items: each one's state, owner, files and what it waits on."""
     with seated(caller, channel, reading=True) as seat:
         flow.advance(seat)
-        found = [
-            i
-            for i in seat.store.all(Item, channel_id=seat.channel.id)
-            if finished or i.status not in FINISHED
-        ]
+        found = [i for i in seat.board() if finished or i.status not in FINISHED]
         cards = [vars(_card(seat, item)) for item in found]
     return [Line(**{name: card[name] for name in Line.__annotations__}) for card in cards]
 
@@ -233,7 +229,7 @@ def spawn(
     try:
         if prompt:
             asked = orders.NewTask(prompt=prompt, task_id=card.task, driver=driver, model=model, base=base)
-            spawning.spawn(caller.database.parent.parent, [asked])
+            spawning.spawn(caller.root, [asked])
     except DeliveryError:
         _change(caller, item, None, delegating.withdraw)
         raise

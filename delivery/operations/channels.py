@@ -212,7 +212,7 @@ def _prepare(caller: Caller) -> dict[str, object]:
     from delivery.operations import setup
     from delivery.runtime import settings_sources
 
-    where = project.find(caller.database.parent.parent)
+    where = project.find(caller.root)
     settings = settings_sources.load(where, os.environ)
     setup.prepare(where)
     return {"peer_mail": settings.peer_mail, "max_members": min(settings.max_members, 64)}

@@ -61,7 +61,7 @@ def join(
 ) -> Arrival:
     """Repeating it changes nothing."""
     boss = channels.operator(repo)
-    root = str(boss.database.parent.parent)
+    root = str(boss.root)
     if (old := sessions.link_of(session.host, session.id)) and old.repo != root and member_at(old):
         raise DeliveryError(f"This session is in a channel of {old.repo}.", "Leave that channel first.")
     brief = _take_place(boss, session, channel, role)
@@ -76,7 +76,7 @@ def join(
 def attach(member: Caller, session: Session, pid: int) -> None:
     """From now on this session's hooks find the member."""
     channels.bind(member, host=session.host, session=session.id)
-    Link(session.host, session.id, str(member.database.parent.parent), pid, session.hooked).save()
+    Link(session.host, session.id, str(member.root), pid, session.hooked).save()
     channels.report(member, WORKING if session.hooked else CONNECTED, model=session.model)
 
 

@@ -7,7 +7,7 @@ did not take it. If the process dies in between, the same mail is claimed again,
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated
 
 from delivery.core.errors import DeliveryError
 from delivery.operations.channels import InChannel
@@ -20,8 +20,7 @@ from delivery.team.handover import Claim as Claim
 from delivery.team.identity import Caller, Seat, seat_in, seated
 from delivery.team.post import Fate as Fate
 from delivery.team.post import Mail as Mail
-
-Kind = Literal["message", "question", "answer", "review_request", "review_response", "handoff"]
+from delivery.team.sending import Kind as Kind
 
 PAGE = 16_000  # characters, which a tool's answer carries whole
 LONGEST_WAIT = 3600

@@ -17,7 +17,6 @@ from delivery.runtime import project, screenshots
 from delivery.runtime.advance import advance, holding
 from delivery.runtime.context import Context, Runtime
 from delivery.runtime.teams import handing_in, hiring, seats, turns
-from delivery.store.team.rows import Item
 from delivery.team import items, planning, post
 from delivery.team.identity import OPERATOR, Caller
 from delivery.team.moves import Move, Status
@@ -185,7 +184,7 @@ class _Desk:
         if wanted not in roles:
             raise DeliveryError(f"There is no specialist {wanted[:80]!r}.", f"There are {', '.join(roles)}.")
         with seats.at_table(team) as seat:
-            every = seat.store.all(Item, channel_id=seat.channel.id)
+            every = seat.board()
         if sum(item.status in (Status.ASSIGNED, Status.RUNNING) for item in every) >= config.max_fan_out:
             fix = "End your turn, and delegate more when some have finished."
             raise DeliveryError(f"{config.max_fan_out} items are under way, which is max_fan_out.", fix)

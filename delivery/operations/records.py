@@ -25,7 +25,7 @@ def record_add(
     if caller.member is None:
         from delivery.operations import setup
 
-        setup.prepare(project.find(caller.database.parent.parent))
+        setup.prepare(project.find(caller.root))
     with transaction(caller.database) as store:
         if seat := _seat(store, caller):
             record.author, record.channel = seat.me.role, seat.channel.name

@@ -6,7 +6,7 @@ from itertools import count
 
 from delivery.core.errors import DeliveryError
 from delivery.store.team import queries
-from delivery.store.team.rows import Channel, Copy, Item, Member, Message
+from delivery.store.team.rows import Channel, Copy, Member, Message
 from delivery.team import flow, items, membership, post
 from delivery.team.identity import OPERATOR, SYSTEM, Seat, seat_in
 from delivery.team.moves import FINISHED, HOLDING, Status
@@ -32,8 +32,8 @@ def resume(seat: Seat, name: str | None) -> Seat:
     name = name or next(each for each in names if not store.one(Channel, name=each))
     channel = membership.create(store, name, old.purpose, old.options)
     new = seat_in(store, seat.caller, name)
-    before = [item for item in store.all(Item, channel_id=old.id) if item.status not in FINISHED]
-    done = {item.id for item in store.all(Item, channel_id=old.id, status=Status.VERIFIED)}
+    before = [item for item in seat.board() if item.status not in FINISHED]
+    done = {item.id for item in seat.board(status=Status.VERIFIED)}
     channel.resumed_from, channel.handoff = old.name, handoff(seat)
     store.save(channel)
     for item in before:
@@ -48,7 +48,7 @@ def resume(seat: Seat, name: str | None) -> Seat:
 def handoff(seat: Seat) -> str:
     """What a newcomer needs, in under 8,000 characters."""
     store, channel = seat.store, seat.channel
-    board = sorted(store.all(Item, channel_id=channel.id), key=lambda item: item.status in FINISHED)
+    board = sorted(seat.board(), key=lambda item: item.status in FINISHED)
     roles = [member.role for member in store.all(Member, channel_id=channel.id) if member.mode != OPERATOR]
     work = [
         f"{item.id} [{item.status}] {item.title}{item.owner and f' ({item.owner})'} {item.blocker or item.summary}"

@@ -16,7 +16,7 @@ def advance(seat: Seat) -> None:
         return
     for item in queries.followers(seat.store, seat.channel):
         _follow(seat, item)
-    waiting = seat.store.all(Item, channel_id=seat.channel.id, status=Status.ASSIGNED, task="")
+    waiting = seat.board(status=Status.ASSIGNED, task="")
     startable = [item for item in waiting if not items.unmet(seat, item)]
     if startable and not queries.halted(seat.store):
         for item in startable:
@@ -48,10 +48,10 @@ def waiting_on(seat: Seat, item: Item) -> str:
 
 def release_work_of(seat: Seat, member: int, why: str) -> None:
     """What it has submitted stays in review."""
-    for item in seat.store.all(Item, channel_id=seat.channel.id, owner_id=member):
+    for item in seat.board(owner_id=member):
         if item.status in HOLDING - {Status.REVIEW}:
             release(seat, item, why)
-    for item in seat.store.all(Item, channel_id=seat.channel.id, reviewer_id=member):
+    for item in seat.board(reviewer_id=member):
         if item.status in HOLDING | {Status.READY, Status.FAILED}:
             item.reviewer_id, item.reviewer = None, ""
             items.apply(seat, item, Move.EDIT, why, actor=SYSTEM)

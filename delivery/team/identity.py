@@ -14,7 +14,7 @@ from delivery.core.states import FINISHED
 from delivery.evidence.masking import MASK, mask, secret_values
 from delivery.evidence.terminal import plain
 from delivery.store.team import queries
-from delivery.store.team.rows import Channel, Member
+from delivery.store.team.rows import Channel, Item, Member
 from delivery.store.team.session import Store, transaction
 from delivery.team import limits
 
@@ -31,6 +31,11 @@ class Caller:
     member: int | None  # None is the operator
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # to mask, beside this process's own
     gone: threading.Event = field(default_factory=threading.Event, compare=False, repr=False)  # ends a wait
+
+    @property
+    def root(self) -> Path:
+        """The repository's main checkout."""
+        return self.database.parent.parent
 
     def require_operator(self, act: str) -> None:
         if self.member is not None:
@@ -79,6 +84,10 @@ class Seat:
         led = any(member.lead and member.mode == "managed" for member in self.members())
         progress = led and queries.task_progress(self.store, self.channel.name)
         return bool(progress and progress[0] not in FINISHED)
+
+    def board(self, **equal: object) -> list[Item]:
+        """The channel's items with these values, oldest first."""
+        return self.store.all(Item, channel_id=self.channel.id, **equal)
 
     def members(self) -> list[Member]:
         """Those present, without the operator."""

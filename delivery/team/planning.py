@@ -106,7 +106,7 @@ def renew_rounds(seat: Seat, item: Item) -> None:
 
 def require_own_files(seat: Seat, item: Item, acknowledged: bool) -> str:
     """Returns the overlap, for the history. Items of one owner, or that wait for each other, can't collide."""
-    board = {other.id: other for other in seat.store.all(Item, channel_id=seat.channel.id)} | {item.id: item}
+    board = {other.id: other for other in seat.board()} | {item.id: item}
     clashes = [
         f"{theirs} (item {other.id}, {other.owner or other.task})"
         for other in board.values()
@@ -157,7 +157,7 @@ def choose_reviewer(item: Item, member: Member | None) -> None:
 
 def _require_no_cycle(seat: Seat, item: Item) -> None:
     if item.after:
-        graph = {other.id: other.after for other in seat.store.all(Item, channel_id=seat.channel.id)}
+        graph = {other.id: other.after for other in seat.board()}
         try:
             graphlib.TopologicalSorter(graph | {item.id: item.after}).prepare()
         except graphlib.CycleError as error:

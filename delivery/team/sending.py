@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Sequence
+from typing import Literal, get_args
 
 from delivery.core.errors import DeliveryError
 from delivery.core.states import FINISHED, State
@@ -11,7 +12,7 @@ from delivery.store.team.rows import Copy, Member, Message
 from delivery.team import post
 from delivery.team.identity import OPERATOR, Seat
 
-KINDS = ("message", "question", "answer", "review_request", "review_response", "handoff")
+Kind = Literal["message", "question", "answer", "review_request", "review_response", "handoff"]
 _STOP = "Stop replying. Get on with the work, or write to the operator, whose answer starts the count again."
 
 
@@ -20,15 +21,15 @@ def send(
     text: str,
     *,
     to: str | None,
-    broadcast: bool,
-    kind: str,
-    reply_to: int | None,
-    request_id: str | None,
+    kind: Kind,
+    broadcast: bool = False,
+    reply_to: int | None = None,
+    request_id: str | None = None,
 ) -> Message:
     store, me = seat.store, seat.me
-    if kind not in KINDS:
+    if kind not in (kinds := get_args(Kind)):
         raise DeliveryError(
-            f"A message can't be of the kind {kind[:80]!r}.", f"Use one of {', '.join(KINDS)}."
+            f"A message can't be of the kind {kind[:80]!r}.", f"Use one of {', '.join(kinds)}."
         )
     text = seat.caller.clean(text, "message", seat.limits.max_chars)
     if request_id and (earlier := store.one(Message, sender_id=me.id, request_id=request_id)):

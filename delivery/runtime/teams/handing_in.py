@@ -10,7 +10,6 @@ from delivery.core.states import FINISHED
 from delivery.runtime import ledger
 from delivery.runtime.context import Context
 from delivery.runtime.teams import hiring, seats
-from delivery.store.team.rows import Item
 from delivery.team import items, judging
 from delivery.team.identity import SYSTEM
 from delivery.team.moves import Move, Status
@@ -33,7 +32,7 @@ def collect(context: Context, member: Context, *, unasked: bool) -> bool:
     task, file = member.task, member.folder / _SUBMISSION
     assert task.seat
     with seats.at_table(context, task.seat.name) as seat:
-        own = seat.store.all(Item, channel_id=seat.channel.id, owner_id=seat.me.id)
+        own = seat.board(owner_id=seat.me.id)
     started = [item for status in (Status.REVIEW, Status.RUNNING) for item in own if item.status == status]
     # What it did for an item that is held up must not go to review as part of an earlier one.
     held_up = any(item.status in (Status.BLOCKED, Status.FAILED) for item in own) and task.seat.writes
@@ -56,7 +55,7 @@ def collect(context: Context, member: Context, *, unasked: bool) -> bool:
 def merge_approved(context: Context, members: Mapping[str, Context]) -> list[str]:
     """Returns the approved items that can't be merged and can't be sent back."""
     with seats.at_table(context) as seat:
-        board = seat.store.all(Item, channel_id=seat.channel.id)
+        board = seat.board()
     stuck = []
     for item in board:
         commit, owner, work = items.pinned(item), members.get(item.owner), context.task.work_commit or ""

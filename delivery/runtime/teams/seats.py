@@ -8,7 +8,7 @@ from delivery.core.errors import DeliveryError
 from delivery.core.task import Task
 from delivery.evidence.masking import secret_values
 from delivery.runtime.context import Context
-from delivery.store.team.rows import Channel, Item
+from delivery.store.team.rows import Channel
 from delivery.store.team.session import transaction
 from delivery.team import archives, config, membership
 from delivery.team.config import TeamConfig
@@ -92,7 +92,7 @@ def report_all(context: Context, activity: str) -> None:
 def is_done_with(context: Context) -> bool:
     """Whether the channel is open, with no item left for the operator to accept."""
     with suppress(DeliveryError), at_table(context) as seat:
-        return all(item.status in FINISHED for item in seat.store.all(Item, channel_id=seat.channel.id))
+        return all(item.status in FINISHED for item in seat.board())
     return False
 
 

@@ -40,17 +40,15 @@ def tend(context: Context) -> Standing:
 
     members = hiring.crew_of(context)
     costs = [each.task.cost_usd for each in members.values() if each.task.cost_usd is not None]
-    stuck += [] if busy else _loose_ends(context, members)
     with seats.at_table(context, task.seat.name) as seat:
         seats.report(seat, task.seat.name, _activity(task), task)
         # Each approval is not worth a turn of the master's: it hears of them all at the end.
         news = any(not busy or mail.sender != SYSTEM for mail in _unread(seat, seat.me))
-        board = seat.store.all(Item, channel_id=seat.channel.id)
-        approvers = tuple(
-            sorted({item.approved_by for item in board if item.approved_by and items.pinned(item)})
-        )
-        unfinished = (*stuck, *_unfinished(seat, members))
-        return Standing(busy, news, unfinished, sum(costs) if costs else None, approvers)
+        board = seat.board()
+        unfinished = _unfinished(seat, board, members)
+    stuck += [] if busy else _loose_ends(context, board, members)
+    approvers = sorted({item.approved_by for item in board if item.approved_by and items.pinned(item)})
+    return Standing(busy, news, (*stuck, *unfinished), sum(costs) if costs else None, tuple(approvers))
 
 
 def _set(task: Task, **changes: object) -> Decision:
@@ -96,7 +94,7 @@ def _look_after(context: Context, name: str, member: Context) -> None:
 
 def _taken_from(seat: Seat, member: Member) -> Item | None:
     """An item that the member began, and that was then cancelled or given to another."""
-    begun = (item for item in seat.store.all(Item, channel_id=seat.channel.id) if member.id in item.authors)
+    begun = (item for item in seat.board() if member.id in item.authors)
     return next((it for it in begun if it.status == Status.CANCELLED or it.owner_id != member.id), None)
 
 
@@ -104,27 +102,19 @@ def _pass_on_question(context: Context, name: str, task: Task) -> None:
     assert task.seat
     assert context.task.seat
     if task.seat.asks:
-        with (
-            suppress(DeliveryError),
-            seats.at_table(context, name) as seat,
-        ):  # the limits on mail hold here too
-            master, once = context.task.seat.name, f"turn-{task.seat.turns}"
-            sending.send(
-                seat,
-                task.seat.asks,
-                to=master,
-                broadcast=False,
-                kind="question",
-                reply_to=None,
-                request_id=once,
-            )
+        master, once = context.task.seat.name, f"turn-{task.seat.turns}"
+        # The limits on mail hold here too.
+        with suppress(DeliveryError), seats.at_table(context, name) as seat:
+            sending.send(seat, task.seat.asks, to=master, kind="question", request_id=once)
+
+
+def _present(context: Context) -> Members:
+    return {name: each for name, each in hiring.crew_of(context).items() if each.task.status not in FINISHED}
 
 
 def _wake(context: Context) -> tuple[str, ...]:
     """Give a turn to each idle member with mail. Returns all who are not idle."""
-    members = {
-        name: each for name, each in hiring.crew_of(context).items() if each.task.status not in FINISHED
-    }
+    members = _present(context)
     with seats.at_table(context) as seat:
         flow.advance(seat)
         # That someone has come or gone can wait for its next turn.
@@ -145,14 +135,12 @@ def _wake(context: Context) -> tuple[str, ...]:
 
 def _prod(context: Context) -> bool:
     """With everyone idle: take work that nobody submitted, and remind a reviewer once."""
-    members = {
-        name: each for name, each in hiring.crew_of(context).items() if each.task.status not in FINISHED
-    }
+    members = _present(context)
     prodded = [handing_in.collect(context, member, unasked=True) for member in members.values()]
     if any(prodded):
         return True
     with seats.at_table(context) as seat:
-        for item in seat.store.all(Item, channel_id=seat.channel.id, status=Status.REVIEW, approved_by=""):
+        for item in seat.board(status=Status.REVIEW, approved_by=""):
             reminder = f"Item {item.id} ({items.pinned(item)}) still waits for your board_review."
             if item.reviewer in members and not seat.store.one(Message, item=item.id, text=reminder):
                 post.tell(seat.store, [seat.member(item.reviewer)], reminder, item.id)
@@ -165,21 +153,19 @@ def _unread(seat: Seat, member: Member) -> list[Message]:
     return [seat.store.get(Message, copy.message_id) for copy in copies[:100]]
 
 
-def _unfinished(seat: Seat, members: Members) -> list[str]:
+def _unfinished(seat: Seat, board: list[Item], members: Members) -> list[str]:
     """A report needs no review, but code does."""
     readers = {name for name, member in members.items() if member.task.reads_only}
     return [
         f"item {item.id} ({item.title}) is {item.status}, and waits on {flow.waiting_on(seat, item).rstrip('.')}"
-        for item in seat.store.all(Item, channel_id=seat.channel.id)
+        for item in board
         if item.status not in (Status.VERIFIED, Status.CANCELLED)
         and not (item.status == Status.REVIEW and (item.approved_by or item.owner in readers))
     ]
 
 
-def _loose_ends(context: Context, members: Members) -> list[str]:
+def _loose_ends(context: Context, board: list[Item], members: Members) -> list[str]:
     """What the board does not show: a question that nobody answered, and work that no item covers."""
-    with seats.at_table(context) as seat:
-        board = seat.store.all(Item, channel_id=seat.channel.id)
     at_work = {item.owner for item in board if not item.approved_by and item.status != Status.CANCELLED}
     ends = []
     for name, member in members.items():

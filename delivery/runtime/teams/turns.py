@@ -44,7 +44,7 @@ def prompt(context: Context) -> str:
     mail = _take_mail(context)
     with seats.at_table(context, task.seat.name) as seat:
         seats.report(seat, task.seat.name, "working", task)
-        board = seat.store.all(Item, channel_id=seat.channel.id)
+        board = seat.board()
         lines = [f"{i.id} [{i.status}] {i.title} ({i.owner or 'no owner'}): {_state(seat, i)}" for i in board]
         own = [item for item in board if item.owner_id == seat.me.id and item.status == Status.RUNNING]
         reviews = [item for item in _to_review(seat) if items.pinned(item) in shown(context)]
@@ -87,7 +87,7 @@ def _left_by(context: Context, names: set[str]) -> list[str]:
 
 
 def _to_review(seat: Seat) -> list[Item]:
-    waiting = seat.store.all(Item, channel_id=seat.channel.id, status=Status.REVIEW, reviewer_id=seat.me.id)
+    waiting = seat.board(status=Status.REVIEW, reviewer_id=seat.me.id)
     return [item for item in waiting if not item.approved_by]
 
 
