@@ -207,7 +207,7 @@ def delete(caller: Caller, channel: str, *, confirm: str) -> None:
         seat.store.remove(seat.channel)
 
 
-def _prepare(caller: Caller) -> dict[str, object]:
+def _prepare(caller: Caller) -> dict[str, int]:
     """Make the database if need be. Returns the options that the settings give a new channel."""
     from delivery.operations import setup
     from delivery.runtime import settings_sources
@@ -215,7 +215,7 @@ def _prepare(caller: Caller) -> dict[str, object]:
     where = project.find(caller.root)
     settings = settings_sources.load(where, os.environ)
     setup.prepare(where)
-    return {"peer_mail": settings.peer_mail, "max_members": min(settings.max_members, 64)}
+    return limits.for_new_channel(settings.peer_mail, settings.max_members)
 
 
 def _require_no_team(seat: Seat) -> None:

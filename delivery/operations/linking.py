@@ -1,6 +1,5 @@
 """Linked members: sessions of agents that the user runs, and the places that a template keeps for them."""
 
-import math
 import subprocess
 import sys
 import time
@@ -122,8 +121,7 @@ def invite(repo: Path | None, template: str, channel: str | None = None) -> Invi
     boss, team = channels.operator(repo), team_at(repo)
     saved, roles, name = team.template(template), team.members(template), channel or template.lower()
     lead = next((seat for seat, role in roles.items() if role.name == MASTER), next(iter(roles)))
-    budgets = {"max_minutes": math.ceil(saved.max_minutes or 0), "max_messages": saved.max_messages or 0}
-    room = channels.create(boss, name, saved.summary, budgets).limits.max_members
+    room = channels.create(boss, name, saved.summary, saved.channel_options).limits.max_members
     try:
         channels.configure(boss, name, {"max_members": max(room, len(roles))})
         with transaction(boss.database) as store:

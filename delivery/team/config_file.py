@@ -1,6 +1,7 @@
 """One team.toml as it is written: its keys, their types, and what is wrong with it."""
 
 import difflib
+import math
 import re
 import shlex
 from collections.abc import Iterator
@@ -79,6 +80,11 @@ class Template(Table):
     max_messages: Annotated[int, Field(gt=0)] | None = None
     max_cost_usd: Amount | None = None
     roles: Annotated[dict[Name, Seat], Field(min_length=1, max_length=8)]
+
+    @property
+    def channel_options(self) -> dict[str, int]:
+        """Minutes are rounded up, since to a channel 0 is no limit."""
+        return {"max_minutes": math.ceil(self.max_minutes or 0), "max_messages": self.max_messages or 0}
 
 
 class TeamFile(Table):

@@ -8,6 +8,7 @@ from delivery.core.errors import DeliveryError
 from delivery.store.team.rows import Channel
 
 T = TypeVar("T")
+_MOST_MEMBERS = 64
 _TRUTH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
@@ -17,7 +18,7 @@ def _option(default: T, meaning: str, least: int = 0, most: int = 1_000_000) -> 
 
 @dataclass(frozen=True)
 class Limits:
-    max_members: int = _option(8, "Members at once; the operator is not counted", 1, 64)
+    max_members: int = _option(8, "Members at once; the operator is not counted", 1, _MOST_MEMBERS)
     joinable: bool = _option(True, "Whether a running agent may join by itself")
     peer_mail: bool = _option(True, "Off, members write only to a lead or the operator")
     max_chars: int = _option(100_000, "The longest message", 1)
@@ -46,6 +47,11 @@ class Limits:
 
 def of(channel: Channel) -> Limits:
     return Limits(**channel.options)
+
+
+def for_new_channel(peer_mail: bool, max_members: int) -> dict[str, int]:
+    """The options that the settings of these names give."""
+    return {"peer_mail": peer_mail, "max_members": min(max_members, _MOST_MEMBERS)}
 
 
 def checked(options: Mapping[str, object]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from delivery.evidence.masking import secret_values
 from delivery.runtime.context import Context
 from delivery.store.team.rows import Channel
 from delivery.store.team.session import transaction
-from delivery.team import archives, config, membership
+from delivery.team import archives, config, limits, membership
 from delivery.team.config import TeamConfig
 from delivery.team.identity import Caller, Seat, seat_in
 from delivery.team.membership import Profile
@@ -33,19 +33,15 @@ def at_table(context: Context, name: str | None = None, *, reading: bool = False
 
 def open_channel(context: Context) -> None:
     """For the master, before its first turn."""
-    lead, settings = context.task.lead, context.settings
+    lead, options = (
+        context.task.lead,
+        limits.for_new_channel(context.settings.peer_mail, context.settings.max_members),
+    )
     assert lead
-    options: dict[str, object] = {
-        "peer_mail": settings.peer_mail,
-        "max_members": min(settings.max_members, 64),
-    }
     if lead.template:
         template = configuration(context).template(lead.template)
-        options |= {
-            "max_minutes": round(template.max_minutes or 0),
-            "max_messages": template.max_messages or 0,
-        }
-        options["max_members"] = max(len(template.roles) + 2, min(settings.max_members, 64))
+        options |= template.channel_options
+        options["max_members"] = max(len(template.roles) + 2, options["max_members"])
     with transaction(context.project.database) as store:
         if channel := store.one(Channel, name=context.id):
             channel.archived_at = None  # a team that was stopped goes on
