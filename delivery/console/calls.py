@@ -27,7 +27,7 @@ BRIEF = {
 # These start agents or work in git. Each gets a process of its own, which outlives the server.
 DETACHED = {
     *("spawning.spawn", "steering.redirect", "steering.retry", "steering.kill", "upkeep.cleanup"),
-    *("verdicts.merge", "verdicts.accept", "verdicts.review", "halting.stop", "halting.resume"),
+    *("merging.merge", "steering.accept", "steering.review", "halting.stop", "halting.resume"),
     *("chatting.send", "chatting.make_task", "undoing.undo", "board.spawn", "doctor.doctor"),
     *("upkeep.monitor", "installing.install", "integrations.try_server"),
 }

@@ -43,3 +43,9 @@ def attempt_branch(task_id: str, number: int) -> str:
 def kept_ref(task_id: str, number: int) -> str:
     """Holds whatever an attempt made that no branch does. Number 0 is what `--from-here` took."""
     return f"refs/delivery/kept/{task_id}/{number}"
+
+
+def require_model(model: str | None) -> None:
+    """It becomes an argument of the agent's command, and must not pass for an option."""
+    if model is not None and (not model.isprintable() or model[:1] in ("", "-")):
+        raise DeliveryError(f"{model!r} is not the name of a model.")

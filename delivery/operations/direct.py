@@ -95,14 +95,18 @@ def run(
     )
 
 
+def require_timeout(seconds: float) -> None:
+    if not (isfinite(seconds) and seconds > 0):
+        raise UsageError(f"The timeout is {seconds:g}.", "Give a number of seconds above 0.")
+
+
 def _validate(request: DirectRun) -> None:
     texts.require(request.task, "task")
     if request.mode not in _DEFAULT_SECONDS or request.permissions not in ("allow", "deny", "ask"):
         raise UsageError("The mode is plan, exec or teams; permissions are allow, deny or ask.")
-    if request.timeout is not None and not (isfinite(request.timeout) and request.timeout > 0):
-        raise UsageError(f"The timeout is {request.timeout:g}.", "Give a number of seconds above 0.")
-    if request.model is not None and (not request.model.isprintable() or request.model[:1] in ("", "-")):
-        raise DeliveryError(f"{request.model!r} is not the name of a model.")
+    if request.timeout is not None:
+        require_timeout(request.timeout)
+    names.require_model(request.model)
 
 
 def _order(request: DirectRun, earlier: Facts | None, *, limited: bool) -> Order:

@@ -82,8 +82,7 @@ class NewTask:
             raise UsageError("A team goes with neither --race nor --pr.")
         for name in (*self.after, *([] if self.task_id is None else [self.task_id])):
             names.require_safe(name)
-        if self.model is not None and (not self.model.isprintable() or self.model[:1] in ("", "-")):
-            raise DeliveryError(f"{self.model!r} is not the name of a model.")
+        names.require_model(self.model)
 
 
 def read_plan(path: Path, defaults: NewTask) -> list[NewTask]:

@@ -102,6 +102,7 @@ def retry(
     """Go on with a task that stopped, with new attempts and the environment of this command."""
     if message is not None:
         texts.require(message, "message")
+    names.require_model(model or None)
     context = context_of(repo, task_id)
     # Settings that came with the `spawn` stay, unless they are given again.
     settings = {name: value for name, value in context.env.items() if name.startswith("DELIVERY_")}
@@ -127,23 +128,31 @@ def retry(
     return record_of(context)
 
 
-def accept(repo: Path | None, task_id: str) -> Record:
-    """Release the holds on the task's present commit."""
+def accept(repo: Path | None, task_id: str, commit: str | None = None) -> Record:
+    """Release the holds on the task's present commit. `commit` is the one that the person saw."""
     context = context_of(repo, task_id)
     with steering(context):
+        _require_head(context.task, commit)
         ledger.apply(context, lambda task: requests.accept(task, time.time()))
     return record_of(context)
 
 
 def review(
-    repo: Path | None, task_id: str, *, approve: bool, message: str = "", reviewer: str | None = None
+    repo: Path | None,
+    task_id: str,
+    *,
+    approve: bool,
+    message: str = "",
+    reviewer: str | None = None,
+    commit: str | None = None,
 ) -> Record:
-    """Review a pull request on the local forge."""
+    """Review a pull request on the local forge. `commit` is the one that the person saw."""
     if not approve:
         texts.require(message, "message")
     context = context_of(repo, task_id)
     with steering(context):
         task, forge = context.task, context.forge()
+        _require_head(task, commit)
         if not isinstance(forge, LocalForge):
             raise DeliveryError("This pull request is on a hosted forge.", f"Review it there: {task.pr_url}")
         if task.status not in JUDGED or not (task.pr_number and task.head):
@@ -152,6 +161,12 @@ def review(
         verdict = Verdict.APPROVED if approve else Verdict.CHANGES_REQUESTED
         forge.review(task.pr_number, task.head, author, verdict, message)
     return record_of(context)
+
+
+def _require_head(task: Task, commit: str | None) -> None:
+    """Asked under the task's lock, since whoever held that may have just taken in a push."""
+    if commit not in (None, task.head):
+        raise DeliveryError(f"Task {task.id} has a new commit.", "Look at its changes, then decide again.")
 
 
 def _take_up_imported(context: Context) -> None:

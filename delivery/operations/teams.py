@@ -6,14 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from math import isfinite
 from pathlib import Path
 
 from delivery.core import names, requests
-from delivery.core.errors import DeliveryError, UsageError
+from delivery.core.errors import DeliveryError
 from delivery.core.states import State
 from delivery.operations import limits, reports, spawning, steering, waiting
-from delivery.operations.direct import DirectResult
+from delivery.operations.direct import DirectResult, require_timeout
 from delivery.operations.orders import NewTask, Team
 from delivery.runtime import ledger, project
 from delivery.runtime.context import Context
@@ -44,8 +43,7 @@ def run(
     stop: threading.Event | None = None,
 ) -> DirectResult:
     """The result's `conversation` is the id of the team's task and of its channel."""
-    if not (isfinite(request.timeout) and request.timeout > 0):
-        raise UsageError(f"The timeout is {request.timeout:g}.", "Give a number of seconds above 0.")
+    require_timeout(request.timeout)
     where = _repository(limits.require_allowed_repository(request.workdir) if limited else request.workdir)
     timeout, offsets = limits.clamp(request.timeout) if limited else request.timeout, dict[Path, int]()
     with limits.slot() if limited else nullcontext():

@@ -61,7 +61,7 @@ def test_a_task_is_spawned_watched_through_a_retry_and_merged(user, console, pag
     expect(yours).to_contain_text(f"Fix {MARKUP}")
     expect(yours.get_by_label("7 of 7 gates pass")).to_be_visible()
     expect(page).to_have_title("(1) my repö · delivery")
-    assert "new commit" in console.call("verdicts.merge", status=409, task_id=task, commit="0" * 40)["error"]
+    assert "new commit" in console.call("merging.merge", status=409, task_id=task, commit="0" * 40)["error"]
     press(yours, "Merge")
     confirm(page, "Merge")
     expect(page.get_by_role("region", name="Finished")).to_contain_text("Merged")

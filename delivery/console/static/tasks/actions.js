@@ -73,13 +73,13 @@ const merge = (task) =>
     body: html`<${Gates} gates=${task.gates} />`,
     confirm: "Merge",
     async run() {
-      const { status } = await call("verdicts.merge", at(task));
+      const { status } = await call("merging.merge", at(task));
       toast(status === "merged" ? `Merged ${task.id}.` : `The forge is merging ${task.id}.`);
     },
   });
 
 const accept = (task) =>
-  ask({ title: `Accept “${task.title}”`, text: situation(task), confirm: "Accept", run: () => call("verdicts.accept", at(task)) });
+  ask({ title: `Accept “${task.title}”`, text: situation(task), confirm: "Accept", run: () => call("steering.accept", at(task)) });
 
 const review = (task) =>
   ask({
@@ -90,7 +90,7 @@ const review = (task) =>
       { name: "message", label: "Comment", type: "text", hint: "The agent is given this if you request changes." },
     ],
     confirm: "Submit review",
-    run: ({ verdict, message }) => call("verdicts.review", { ...at(task), approve: verdict === "approve", message }),
+    run: ({ verdict, message }) => call("steering.review", { ...at(task), approve: verdict === "approve", message }),
   });
 
 const redirect = (task) =>
