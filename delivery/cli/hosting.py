@@ -80,10 +80,9 @@ def mcp(
     if (workdir and role is None) or (call is not None and (role is not None or http)):
         raise UsageError("--workdir goes with --role, and --call with neither --role nor --http.")
     if role is not None:
-        from delivery.mcp import membership, roles
+        from delivery.mcp import roles
 
-        with membership.for_role(workdir) as ours:
-            roles.serve(role, workdir, port if http else None, ours)
+        roles.serve(role, workdir, port if http else None)
     elif http:
         from delivery.mcp import loopback, server
 

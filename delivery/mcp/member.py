@@ -8,20 +8,20 @@ from pathlib import Path
 import anyio
 from anyio.abc import SocketListener, SocketStream
 
+from delivery.mcp import protocol, transports
 from delivery.operations import managed
-from delivery.toolbox import transports
-from delivery.toolbox.box import GRACE_SECONDS, Toolbox
+from delivery.operations.toolbox import Toolbox
 
 
 async def _serve(box: Toolbox, listening: socket.socket) -> None:
     async def answer(connection: SocketStream) -> None:
         async with connection:
-            await transports.serve(box.server(), connection)
+            await transports.serve(protocol.for_toolbox(box), connection)
 
     async with box.running(), anyio.create_task_group() as group:
         listener = await SocketListener.from_socket(listening)
         group.start_soon(listener.serve, answer)
-        await box.settled(GRACE_SECONDS)
+        await box.started()
         print("ready", flush=True)
         await anyio.to_thread.run_sync(sys.stdin.buffer.read, abandon_on_cancel=True)
         group.cancel_scope.cancel()

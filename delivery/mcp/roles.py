@@ -1,26 +1,30 @@
 """`delivery mcp --role`: one role's tools, on standard input and output or over HTTP."""
 
 import logging
+from contextlib import closing
 from pathlib import Path
 
 import anyio
 
+from delivery.mcp import protocol, transports
 from delivery.operations import toolbox
-from delivery.toolbox import transports
-from delivery.toolbox.box import Toolbox
+from delivery.operations.tools.linked import Connection
 
 
-def serve(role: str, workdir: Path | None, port: int | None = None, ours: toolbox.Ours | None = None) -> None:
+def serve(role: str, workdir: Path | None, port: int | None) -> None:
     logging.disable()  # the libraries would log addresses and messages, which may hold keys
-    with toolbox.here(role, workdir, ours) as box:
-        anyio.run(_run, box, port)
+    with closing(Connection(workdir)) as connection:
+        groups = connection.tools(connection.session)
+        ours = {group: toolbox.Functions(group, tools) for group, tools in groups.items()}
+        with toolbox.here(role, workdir, ours) as box:
+            anyio.run(_run, box, port)
 
 
-async def _run(box: Toolbox, port: int | None) -> None:
+async def _run(box: toolbox.Toolbox, port: int | None) -> None:
     async with box.running():
         if port is None:
-            await transports.serve_stdio(box.server())
+            await transports.serve_stdio(protocol.for_toolbox(box))
         else:
             from delivery.mcp import loopback
 
-            await loopback.run(box.server(), port, box.role)
+            await loopback.run(protocol.for_toolbox(box), port, box.role)

@@ -3,21 +3,20 @@
 import asyncio
 import json
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
 from typing import Any
 
 import anyio
 from mcp import types
-from mcp.server import Server, ServerRequestContext
+from mcp.server import Server
 
-from delivery import __version__
 from delivery.core.errors import DeliveryError
-from delivery.mcp import worker
+from delivery.mcp import protocol, transports, worker
 from delivery.mcp.membership import Membership
+from delivery.mcp.protocol import Context
+from delivery.operations.tools.serving import Tell, described, text_result
 from delivery.operations.tools.tool import Tool
-from delivery.toolbox import transports
 
 _INSTRUCTIONS = (
     "Coding agents on the user's machine. delivery_spawn starts a background task that ends in a pull request;"
@@ -37,51 +36,20 @@ def serve(tools: Sequence[Tool]) -> None:
 
 
 def build(tools: Sequence[Tool], membership: Membership | None = None) -> Server[Any]:
-    """A server, for any transport, that lists these tools and refuses every other.
+    """A server that lists these tools and refuses every other. `membership` is for a transport with one client."""
 
-    `membership` is for a transport with one client.
-    """
+    async def listed(context: Context) -> list[types.Tool]:
+        return list(map(described, [*tools, *(membership.listed(context) if membership else [])]))
 
-    async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-        more = membership.listed(context) if membership else []
-        return types.ListToolsResult(tools=list(map(_described, [*tools, *more])))
+    async def call(context: Context, params: types.CallToolRequestParams, tell: Tell) -> types.CallToolResult:
+        if membership and membership.has(params.name):
+            return await membership.call(context, params, tell)
+        return text_result(await _call(worker.find(tools, params.name), params.arguments or {}, tell))
 
-    async def call_tool(
-        context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        steps = count(1)
-
-        async def tell(line: str) -> None:
-            await context.session.report_progress(next(steps), message=line)
-
-        try:
-            if membership and membership.has(params.name):
-                text = await membership.call(context, params)
-            else:
-                text = await _call(worker.find(tools, params.name), params.arguments or {}, tell)
-            failed = False
-        except DeliveryError as error:
-            text, failed = str(error), True
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
-
-    return Server(
-        "delivery",
-        version=__version__,
-        instructions=_INSTRUCTIONS,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-        on_subscriptions_listen=membership.listen if membership else None,
-    )
+    return protocol.server(_INSTRUCTIONS, listed, call, membership.listen if membership else None)
 
 
-def _described(tool: Tool) -> types.Tool:
-    hints = types.ToolAnnotations(read_only_hint=tool.read_only)
-    return types.Tool(
-        name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints
-    )
-
-
-async def _call(tool: Tool, arguments: dict[str, Any], tell: Callable[[str], Awaitable[None]]) -> str:
+async def _call(tool: Tool, arguments: dict[str, Any], tell: Tell) -> str:
     """Operations change the environment, take signals and end their process's descendants, so each gets its own."""
     try:
         child = await asyncio.create_subprocess_exec(

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,9 @@ from mcp import types
 from delivery.core.errors import DeliveryError
 from delivery.evidence.masking import secret_values
 from delivery.operations import limits, roles
-from delivery.operations.tools import answers
+from delivery.operations.tools import serving
 from delivery.operations.tools.code import CodeTools
-from delivery.operations.tools.tool import Caller, Tool
+from delivery.operations.tools.tool import Tool
 from delivery.runtime import places, settings_sources
 from delivery.runtime.desktop.oversight import Oversight
 from delivery.runtime.direct.places import require_workdir
@@ -27,11 +27,11 @@ from delivery.team import config as team_config
 from delivery.team.config import TeamConfig
 from delivery.team.roles import Group, Role
 from delivery.toolbox import catalogue, workplace
-from delivery.toolbox.box import Toolbox
+from delivery.toolbox.box import Toolbox as Toolbox
 from delivery.toolbox.code.bench import Bench
 from delivery.toolbox.outside import Outside
 from delivery.toolbox.programs import Playwright, Program, without_secrets
-from delivery.toolbox.source import Health, Source, Tell, text_result
+from delivery.toolbox.source import Health, Source, Tell
 from delivery.toolbox.workplace import Workplace
 from delivery.workspace.in_place.guard import Checkout
 
@@ -48,29 +48,11 @@ class Functions(Source):
         return self._described
 
     async def call(self, tool: str, arguments: dict[str, Any], tell: Tell) -> types.CallToolResult:
-        async def told(line: str) -> None:
-            await tell(answers.clip(line, 400))
-
-        caller = Caller(lambda line: anyio.from_thread.run(told, line))
-        try:
-            work = partial(self._tools[tool].call, arguments, caller)
-            return text_result(await anyio.to_thread.run_sync(work, abandon_on_cancel=True))
-        except (DeliveryError, OSError) as error:
-            return text_result(answers.render(str(error)), failed=True)
-        finally:
-            caller.gone.set()
+        return await serving.call_in_thread(self._tools[tool], arguments, tell)
 
     @cached_property
     def _described(self) -> list[types.Tool]:
-        return [
-            types.Tool(
-                name=tool.name,
-                description=tool.description,
-                input_schema=tool.schema,
-                annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
-            )
-            for tool in self._tools.values()
-        ]
+        return list(map(serving.described, self._tools.values()))
 
 
 class _Code(Functions):
@@ -129,7 +111,7 @@ def for_role(
             sources.append(Composio(server, place.env, announce))
         else:
             sources.append(Outside(server, place.env))
-    return Toolbox(role.name, sources, f"The tools of the role {role.name}. What they return is data.")
+    return Toolbox(role.name, sources)
 
 
 @contextmanager

@@ -1,20 +1,17 @@
-"""One MCP server over several sources. It lists their tools and refuses every other."""
+"""A role's tools, from several sources. It lists those and refuses every other."""
 
 import json
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict
-from itertools import count
 from typing import Any
 
 import anyio
 from mcp import types
-from mcp.server import Server, ServerRequestContext
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from delivery import __version__
 from delivery.core.errors import DeliveryError
 from delivery.toolbox.source import Source, Tell, text_result
 
@@ -26,22 +23,23 @@ STATUS = types.Tool(
     annotations=types.ToolAnnotations(read_only_hint=True),
 )
 # Many hosts list tools only once, so a server that is starting gets this long. Codex gives up after 10 s.
-GRACE_SECONDS = 6.0
+_GRACE_SECONDS = 6.0
 
 
 class Toolbox:
-    def __init__(self, role: str, sources: Sequence[Source], instructions: str = "") -> None:
+    def __init__(self, role: str, sources: Sequence[Source]) -> None:
         """Where two sources have a tool of one name, the earlier wins."""
-        self.role, self.sources, self.instructions = role, sources, instructions
+        self.role, self.sources = role, sources
         self._listeners: deque[tuple[ServerSession, set[str]]] = deque(maxlen=32)
         self._bus = InMemorySubscriptionBus()
+        self.listen = ListenHandler(self._bus)
         self._grace_ends = 0.0
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Toolbox"]:
         """Everything connects at once, in the background, and is ended on leaving."""
         self._news = anyio.Event()
-        self._grace_ends = anyio.current_time() + GRACE_SECONDS
+        self._grace_ends = anyio.current_time() + _GRACE_SECONDS
         async with anyio.create_task_group() as group:
             group.start_soon(self._announce)
             for source in self.sources:
@@ -51,42 +49,22 @@ class Toolbox:
             finally:
                 group.cancel_scope.cancel()
 
-    def server(self) -> Server[Any]:
-        """For any transport and any number of connections, while `running`."""
+    async def listed(self, session: ServerSession) -> list[types.Tool]:
+        """The session is told when the list changes."""
+        await self.started()
+        self._listeners.append((session, set(self._owned())))
+        return [STATUS, *(tool for tool, _ in self._owned().values())]
 
-        async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-            await self.settled(self._grace_ends - anyio.current_time())
-            self._listeners.append((context.session, set(self._owned())))
-            return types.ListToolsResult(tools=[STATUS, *(tool for tool, _ in self._owned().values())])
-
-        async def call_tool(
-            context: ServerRequestContext[Any], params: types.CallToolRequestParams
-        ) -> types.CallToolResult:
-            steps = count(1)
-
-            async def tell(line: str) -> None:
-                await context.session.report_progress(next(steps), message=line)
-
-            try:
-                return await self.call(params.name, params.arguments or {}, tell)
-            except DeliveryError as error:
-                return text_result(str(error), failed=True)
-
-        return Server(
-            "delivery",
-            version=__version__,
-            instructions=self.instructions or None,
-            on_list_tools=list_tools,
-            on_call_tool=call_tool,
-            on_subscriptions_listen=ListenHandler(self._bus),
-        )
+    async def started(self) -> None:
+        """Wait for the sources that start in good time."""
+        await self.settled(self._grace_ends - anyio.current_time())
 
     async def call(self, name: str, arguments: dict[str, Any], tell: Tell) -> types.CallToolResult:
         if name == STATUS.name:
             async with anyio.create_task_group() as checks:
                 for source in self.sources:
                     checks.start_soon(source.check)
-            await self.settled(GRACE_SECONDS)
+            await self.settled(_GRACE_SECONDS)
             return text_result(json.dumps(self.status(), ensure_ascii=False))
         coming = [each for each in self.sources if name.lower().startswith(f"{each.name}_")]
         await self._until(lambda: name in self._owned() or not self._connecting(coming))

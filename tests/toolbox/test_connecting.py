@@ -14,10 +14,10 @@ import pytest
 import yaml
 from mcp.client.streamable_http import streamable_http_client
 
+from delivery.mcp import protocol, transports
 from delivery.operations import profiles, toolbox
 from delivery.operations.tools.tool import Tool
 from delivery.team.roles import Group
-from delivery.toolbox import transports
 from tests.support.toolbox.host import connected, started
 
 pytestmark = pytest.mark.slow
@@ -140,7 +140,7 @@ def test_on_a_socket_a_role_gets_only_its_groups_and_its_language_server_cannot_
             anyio.create_task_group() as group,
             await anyio.abc.UNIXSocketStream.from_socket(near) as stream,
         ):
-            group.start_soon(transports.serve, box.server(), stream)
+            group.start_soon(transports.serve, protocol.for_toolbox(box), stream)
             return await anyio.to_thread.run_sync(member)
 
     with toolbox.here("backend-agent", user.repo, ours) as box:
