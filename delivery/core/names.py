@@ -22,7 +22,7 @@ def suggest(prompt: str, salt: str) -> str:
 
 
 def title(prompt: str) -> str:
-    line = " ".join(prompt.strip()[:1000].partition("\n")[0].lstrip("#").split())
+    line = " ".join(re.split("[\r\n]", prompt.strip()[:1000])[0].lstrip("#").split())
     space = line.rfind(" ", 48, 69)
     return line if len(line) <= 72 else line[: space if space > 0 else 69] + "..."
 

@@ -109,10 +109,7 @@ def _programs(command: str) -> Iterator[str]:
 
 def _really(change: Change, lines: list[str]) -> list[str]:
     """Without comments, and without lines that only moved, or gained a comma from a new neighbour."""
-    both = {line.strip(" \t,") for line in change.lines("+")} & {
-        line.strip(" \t,") for line in change.lines("-")
-    }
-    return [line for line in lines if line.strip(" \t,") not in both and not _says_nothing(line)]
+    return [line for line in lines if line.strip(" \t,") not in change.moved and not _says_nothing(line)]
 
 
 def _says_nothing(line: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 _HUNK = re.compile(r"@@ -\S+ \+\S+ @@ ?(.*)")
 
@@ -25,6 +26,12 @@ class Change:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @cached_property
+    def moved(self) -> set[str]:
+        """The lines that were both removed and added, without their indents and commas."""
+        added, removed = ({line.strip(" \t,") for line in self.lines(sign)} for sign in "+-")
+        return added & removed
 
     def lines(self, sign: str) -> list[str]:
         return [text for hunk in self.hunks for mark, text in hunk.lines if mark == sign]

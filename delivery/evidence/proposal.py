@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from delivery.core import feedback
 
 _BEGIN, _END = "<!-- delivery:begin -->", "<!-- delivery:end -->"
-_OUR_PART = re.compile(f"{_BEGIN}.*?{_END}", re.DOTALL)
 _LONGEST_TEXT = 20_000
 
 
@@ -14,7 +13,7 @@ def inert(text: str) -> str:
     """Text from an agent or a log. It must not pass for a screenshot or our marks, or act on the forge."""
     text = text[:_LONGEST_TEXT].replace("![", "!\\[").replace("<!-- delivery:", "&lt;!-- delivery:")
     text = re.sub(r"(?i)<img\b", "&lt;img", text)
-    text = re.sub(r"(?m)^(\s*)/(?=\w)", r"\1&#47;", text)  # GitLab runs `/merge` and its kin
+    text = re.sub(r"(?m)^([^\S\n]*)/(?=\w)", r"\1&#47;", text)  # GitLab runs `/merge` and its kin
     if text.count("```") % 2:
         text += "\n```"
     return text + " -->" if text.rfind("<!--") > text.rfind("-->") else text
@@ -55,8 +54,9 @@ def our_part(
 
 def with_our_part(body: str, part: str) -> str:
     """Whatever people wrote around our part stays."""
-    replaced, count = _OUR_PART.subn(lambda _: part, body, count=1)
-    return replaced if count else f"{body.rstrip()}\n\n{part}".lstrip()
+    before, _, rest = body.partition(_BEGIN)
+    _, found, after = rest.partition(_END)
+    return before + part + after if found else f"{body.rstrip()}\n\n{part}".lstrip()
 
 
 def reply_mark(item_id: str) -> str:

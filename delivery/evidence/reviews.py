@@ -25,7 +25,7 @@ def opinion_in(words: str, reviewer: str, commit: str) -> Opinion:
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         return Opinion(reviewer, commit, None, "Its findings could not be read.")
 
-    summary = " ".join(str(answer.get("summary") or "").split())[:_LONGEST]
+    summary = " ".join(_text(answer.get("summary")).split())[:_LONGEST]
     blocking = [each for each in listed if each.get("blocking") is not False]
     if _VERDICTS[answer["verdict"].lower()] == Verdict.APPROVED and not blocking:
         return Opinion(reviewer, commit, Verdict.APPROVED, summary)
@@ -33,15 +33,20 @@ def opinion_in(words: str, reviewer: str, commit: str) -> Opinion:
         Comment(
             f"{FINDING_PREFIX}{reviewer}-{commit[:12]}-{number}",
             reviewer,
-            str(each.get("message") or summary or "Changes are needed.")[:_LONGEST],
+            _text(each.get("message") or summary or "Changes are needed.")[:_LONGEST],
             can_write=False,
             bot=True,
-            path=str(each.get("file") or "")[:300],
+            path=_text(each.get("file"))[:300],
             line=each["line"] if type(each.get("line")) is int else None,
         )
         for number, each in enumerate((blocking or listed or [{}])[:_MOST_FINDINGS])
     )
     return Opinion(reviewer, commit, Verdict.CHANGES_REQUESTED, summary or findings[0].body, findings)
+
+
+def _text(value: object) -> str:
+    """JSON can spell half of a surrogate pair, which can't be stored."""
+    return str(value or "").encode(errors="replace").decode()
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:

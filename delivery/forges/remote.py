@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from delivery.core.errors import DeliveryError
 
 # Git takes a colon before the first slash to mean ssh, and anything else without a scheme as a path.
-_SCP_LIKE = re.compile(r"(?:[^/]*@)?(?P<host>\[[^/\]]+\]|[^/:]+):(?P<path>.*)")
+_SCP_LIKE = re.compile(r"(?:[^/]*@)?(?P<host>\[[^/\]]+\]|[^/:@]+):(?P<path>.*)")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _OTHER_NAMES = {
     "ssh.github.com": "github.com",

@@ -82,9 +82,9 @@ class Document:
 
     def _edit(self, keys: Keys, value: Any) -> None:
         """None deletes. The new text is read back, and must differ in nothing else."""
-        expected = parent = copy.deepcopy(self._data)
+        expected = parent = copy.copy(self._data)
         for key in keys[:-1]:
-            parent = parent[key]
+            parent[key] = parent = copy.copy(parent[key])
         if value is None:
             del parent[keys[-1]]
         elif isinstance(parent, list):
@@ -97,7 +97,7 @@ class Document:
             if self._text.count("\r\n") == self._text.count("\n") > 0:
                 text = text.replace("\r\n", "\n").replace("\n", "\r\n")
             sound = syntax.parse(text) == expected
-        except ValueError:
+        except (ValueError, RecursionError):
             sound = False
         if not sound:
             place = ".".join(map(str, keys))

@@ -21,7 +21,7 @@ _ENDINGS = {
     Fault.OUTAGE: Ending.OUTAGE,
     Fault.OVER_BUDGET: Ending.OVER_BUDGET,
 }
-_MARKED_QUESTION = re.compile(r"^[\s*_`>#]*QUESTION[*_`]*:[*_`]*\s*(.+)", re.MULTILINE | re.DOTALL)
+_MARKED_QUESTION = re.compile(r"^[ \t*_`>#]*QUESTION[*_`]*:[*_`]*\s*(.+)", re.MULTILINE | re.DOTALL)
 _ASKING = re.compile(
     r"[?\uff1f][\s*_)\"']*(?:[\[(][\w/ ]{1,30}[\])])?[\s:>]*$|[\[(]y(?:es)?/no?[\])][\s:]*$", re.I
 )

@@ -1,6 +1,7 @@
 """Pushing the work and keeping its one pull request up to date."""
 
 import json
+import os
 from pathlib import Path
 
 from delivery.core import gates
@@ -10,7 +11,7 @@ from delivery.evidence import proposal
 from delivery.forges.forge import Proposal
 from delivery.runtime import honesty, screenshots
 from delivery.runtime.context import Context
-from delivery.workspace import history
+from delivery.workspace import history, text_files
 from delivery.workspace.files import write_private
 from delivery.workspace.remote import OvertakenError
 
@@ -52,11 +53,15 @@ def current(context: Context, number: int) -> PullRequest:
 
 
 def template(context: Context, commit: str) -> tuple[str, str]:
-    """The path and text of the repository's pull request template, if it has one."""
+    """The path and text of the repository's pull request template, if it has one; or why that can't be read."""
     listed = context.git.names("ls-tree", "-z", "--name-only", commit, "--", ".", *_TEMPLATE_FOLDERS[1:])
     wanted = [folder + _TEMPLATE_NAMES[folder.startswith(".gitlab")] for folder in _TEMPLATE_FOLDERS]
     path = next((name for want in wanted for name in listed if name.lower() == want), "")
-    return path, (path and context.git.ask("cat-file", "blob", f"{commit}:{path}")) or ""
+    content = (path and context.git.ask("cat-file", "blob", f"{commit}:{path}")) or ""
+    try:
+        return path, text_files.decode(os.fsencode(content), f"The template {path}")
+    except DeliveryError as error:  # no reason to hold the work up
+        return "", str(error)
 
 
 def _opened_before(context: Context) -> PullRequest | None:

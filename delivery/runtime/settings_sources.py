@@ -19,6 +19,7 @@ from delivery.workspace import text_files
 from delivery.workspace.tracked import is_tracked_setting
 
 FILE = "delivery.conf"
+_LONGEST_VALUE = 32_000  # splitting a word takes time by the square of its length
 _KEYS = {field.name: field for field in fields(Settings) if field.metadata}
 _DRIVER_KEYS = {field.name: field for field in fields(DriverSettings)}
 _DRIVER_KEY = re.compile(rf"driver_([\w.-]+)_({'|'.join(_DRIVER_KEYS)})")
@@ -69,9 +70,9 @@ def _field(entry: _Entry) -> tuple[str, Field[Any]]:
         return found
     import difflib
 
-    near = difflib.get_close_matches(entry.key, _KEYS, n=1)
+    near = difflib.get_close_matches(entry.key[:80], _KEYS, n=1)
     fix = f"Did you mean {near[0]}?" if near else "Remove the line."
-    raise DeliveryError(f"{entry.origin}: there is no setting named {entry.key}.", fix)
+    raise DeliveryError(f"{entry.origin}: there is no setting named {entry.key[:80]}.", fix)
 
 
 def _parse(entry: _Entry, field: Field[Any]) -> Any:
@@ -102,6 +103,13 @@ def entry_in(line: str, origin: str) -> _Entry:
     if not written or "\0" in line:
         raise DeliveryError(f"{origin}: this is not a key=value line.", "Correct it, or start it with #.")
     key, raw = written[1].lower().removeprefix("conf_"), written[2].strip()
+    if len(raw) > _LONGEST_VALUE:
+        raise DeliveryError(f"{origin}: the value is over {_LONGEST_VALUE:,} characters.", "Shorten it.")
+    # Between plain quotes they may be meant.
+    if advice := text_files.lookalike(re.split("[\"']| #", raw, maxsplit=1)[0]):
+        raise DeliveryError(
+            f"{origin}: the value of {key[:80]} has a character that only looks plain.", advice
+        )
     found = _lookup(key)
     try:
         is_command = found is not None and found[1].metadata["parse"] in (command, word_list)

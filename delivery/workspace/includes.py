@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -18,10 +19,11 @@ _SHORTEST_SECRET = 8
 
 def listed(git: Git) -> list[str]:
     """Its patterns are those of `.gitignore`."""
-    # Git would take a file in another encoding for patterns that match nothing.
-    if not text_files.read_settings(git.cwd / LIST):
+    if not (patterns := text_files.read_settings(git.cwd / LIST)):
         return []
-    names = git.names("ls-files", "-z", "--others", "--ignored", f"--exclude-from={LIST}")
+    with tempfile.NamedTemporaryFile(buffering=0) as file:  # git would misread some files, and say nothing
+        file.write(patterns.encode())
+        names = git.names("ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}")
     return [name for name in names if not name.startswith(".openclaw/") and not name.endswith("/")]
 
 

@@ -1,6 +1,8 @@
 """The files that people write, as text. Whatever reads one comes here."""
 
+import re
 import sys
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,10 @@ def read(path: Path, limit: Limit, what: str) -> str:
 
 def read_settings(path: Path) -> str:
     """A file that may be missing, with plain line endings."""
-    text = decode(content_if_any(path, sizes.SETTINGS), str(path))
+    return _plain_endings(decode(content_if_any(path, sizes.SETTINGS), str(path)))
+
+
+def _plain_endings(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -56,11 +61,32 @@ def decode(content: bytes, what: str) -> str:
 def toml(text: str, what: str) -> dict[str, Any]:
     import tomllib
 
+    text = _plain_endings(text)
     try:
         return tomllib.loads(text)
     except RecursionError:
         raise DeliveryError(f"{what} is nested too deeply.", "Correct it.") from None
     except ValueError as error:
-        curly = any(quote in text for quote in "\u201c\u201d\u2018\u2019")
-        fix = 'Correct it; text goes in straight quotes (").' if curly else "Correct it."
-        raise DeliveryError(f"{what} is not valid TOML: {str(error)[:300]}.", fix) from None
+        cause = f"{what} is not valid TOML: {str(error)[:300]}."
+        raise DeliveryError(cause, _toml_advice(text, str(error))) from None
+
+
+def lookalike(text: str) -> str:
+    """Advice on a character that a word processor or a web page put in place of a plain one, if there is any."""
+    found = re.search("[\u00a0\u200b\u202f\u3000\ufeff\u2018\u2019\u201c\u201d]", text)
+    return f"Replace its {unicodedata.name(found[0]).lower()} with a plain space or quote." if found else ""
+
+
+def _toml_advice(text: str, complaint: str) -> str:
+    """The line itself is not shown, since it may hold a key."""
+    place = re.search(r"at line (\d+), column (\d+)\)$", complaint)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    if line.startswith("```"):
+        return "Remove the ``` lines around it."
+    if place and (advice := lookalike(line[int(place[2]) - 1 :][:1])):
+        return advice
+    return (
+        "Put text in quotes, and write true and false in lower case."
+        if "Invalid value" in complaint
+        else "Correct it."
+    )

@@ -24,9 +24,9 @@ class Pieces:
     def add(self, piece: str, now: float) -> str:
         """What there is to show now, which is often nothing."""
         self._heard += piece
-        if not piece or now < self._shown_at + _BATCH_SECONDS:
+        if not piece or now < self._shown_at + _BATCH_SECONDS * max(1, len(self._heard) / (10 * _LONG)):
             return ""
-        if len(self._heard) > _LONG:  # a look costs too much to repeat for every piece, even a fruitless one
+        if len(self._heard) > _LONG:  # a look reads it all, so even fruitless ones get rarer as it grows
             self._shown_at = now
         safe = mask(self._settled(plain(self._heard)), self._secrets)
         if safe == self._shown or not safe.startswith(self._shown):
