@@ -44,11 +44,11 @@ class Limits:
             wait = max(quota.reset - time.time(), 1)
         wait = min(wait or _FIRST_WAIT * 2 ** min(self._strikes, 4), _LONGEST_WAIT)
         self._strikes += 1
-        self._barred_until = time.time() + wait
+        self._barred_until = time.monotonic() + wait
         return wait
 
     def barred_for(self) -> float:
-        return max(self._barred_until - time.time(), 0)
+        return max(self._barred_until - time.monotonic(), 0)
 
     def pause(self) -> float:
         """Nothing while there is plenty. Then what is left is spread over the time until it is renewed."""

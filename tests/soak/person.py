@@ -45,7 +45,7 @@ class Person:
         self.world = world
         self.spawned, self.endings = [], Counter()
         self.pushed = {}  # by task: the teammate's commit
-        self._pushing = threading.Lock()
+        self._pushing, self._merging = threading.Lock(), threading.Semaphore(2)
 
     def see_through(self, task):
         self.spawned.append(task)
@@ -90,8 +90,9 @@ class Person:
 
         def merged(row):
             if row["status"] == "ready_to_merge":
-                self.world.run("merge", task)
-            return row["status"] == "merged"
+                with self._merging:
+                    self.world.run("merge", task)
+            return self._row(task).get("status") == "merged"
 
         self._until(task, merged)
 

@@ -18,6 +18,7 @@ from delivery.core.observation import Branch, Observation, Rules
 from delivery.core.pulls import PullRequest, PullState
 from delivery.core.states import State
 from delivery.core.task import Action, Hold, Task
+from delivery.forges.limits import Limits
 from delivery.store import engine
 from delivery.store.database import Database
 from delivery.workspace.files import is_locked
@@ -168,8 +169,10 @@ def test_a_clock_that_is_set_back_revives_no_rest(tmp_path, monkeypatch):
     with Database(tmp_path / "swarm.db").transaction() as store:
         store.rest("forge", (now := time.time()) + 1)
         assert store.rests() == {"forge": now + 1}
+        (limits := Limits()).bar({"retry-after": "1"})
         monkeypatch.setattr(time, "time", lambda: now - HOUR)
         assert store.rests() == {}
+        assert limits.barred_for() <= 1
         store.rest("codex", now)
         assert store.rests() == {"codex": now}
 
