@@ -87,7 +87,7 @@ class PullRequest:
     comments: tuple[Comment, ...] = ()  # oldest first
     approvals_missing: bool = False  # branch protection demands more than it has
     threads_block: bool = False  # branch protection demands that open threads be resolved, and one is open
-    behind: bool = False  # branch protection demands a branch that is up to date, and this one is not
+    behind: bool = False  # the forge will not merge it until it has the base, by a rule or for a conflict
     blocked: str = ""  # any other reason for which the forge would refuse to merge
     merging: bool = False  # in the merge queue, or set to merge by itself
     version: str = ""  # the forge's own note of what it last read, to spare requests

@@ -65,7 +65,7 @@ class Api:
         for page in range(1, MOST_PAGES):
             response = self.request("GET", path, params={**query, "page": page})
             body = self.decode(response)
-            found = (body[key] if key else body) or []
+            found = (body[key] if key and not isinstance(body, list) else body) or []
             yield from filter(None, found)
             seen += len(found)
             total = response.headers.get("x-total-count", "")

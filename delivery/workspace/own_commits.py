@@ -34,7 +34,8 @@ def export_tips(git: Git, worktree: Worktree, folder: Path) -> list[str]:
         head, *others = _OBJECT_ID.findall(f"{private('rev-parse', 'HEAD')} {refs} {stashes}")
         known = git("cat-file", "--batch-check", stdin="\n".join(others))
         tips = [head, *(line.split()[0] for line in known.splitlines() if line.endswith(" missing"))]
-        private.export(*tips)
+        # Or git would walk the whole history, of which a partial clone lacks even the folders.
+        private.export(*tips, known=worktree.opened_at if folder == worktree.agent_git else None)
         return tips
     return []
 

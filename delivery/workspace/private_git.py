@@ -10,11 +10,13 @@ import re
 import shutil
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from delivery.workspace import history
 from delivery.workspace.files import read_inside, remove_tree
 from delivery.workspace.git import Git
+from delivery.workspace.sandbox.credentials import is_git_credential
 from delivery.workspace.worktree import Worktree
 
 _HARMLESS_SETTING = re.compile(
@@ -55,7 +57,8 @@ class PrivateGit:
     def export(self, *names: str, known: str | None = None) -> None:
         """Bring these commits or trees, and what they need, into the repository."""
         wanted = "".join(f"{name}\n" for name in (*names, *([f"^{known}"] if known else [])))
-        argv = self.argv("pack-objects", "--quiet", "--revs", "--local", "--stdout")
+        # A partial clone lacks old files. What matters is checked as the pack is unpacked.
+        argv = self.argv("pack-objects", "--quiet", "--revs", "--local", "--missing=allow-any", "--stdout")
         with tempfile.TemporaryFile(dir=self.worktree.side) as pack:
             self.worktree.run(
                 argv, self.outside.env, stdin=wanted.encode(), stdout=pack, also_write=self.writable
@@ -109,7 +112,8 @@ def _move_head(git: Git, worktree: Worktree, commit: str) -> None:
     admin = git.at(worktree.admin, GIT_DIR=str(worktree.admin), GIT_WORK_TREE=str(worktree.admin))
     ref, index = f"refs/heads/{worktree.branch}", worktree.admin / "index"
     for stale in (worktree.admin / "index.lock", Path(worktree.repository, f"{ref}.lock")):
-        stale.unlink(missing_ok=True)  # left by a process that was killed
+        with suppress(NotADirectoryError):  # with reftable, a ref is no file
+            stale.unlink(missing_ok=True)  # left by a process that was killed
     admin("update-ref", ref, commit)
     admin("symbolic-ref", "HEAD", ref)
     written = index.stat().st_mtime_ns if index.exists() else 0
@@ -148,8 +152,18 @@ def _make(git: Git, worktree: Worktree, folder: Path) -> list[str]:
     shared = [repository / name for name in ("objects", "hooks", "lfs/objects")]
     shared += [worktree.admin / "modules", *(repository / "objects" / line for line in borrowed)]
     shared += [hooks] if hooks.is_absolute() else []
-    shared += [] if os.uname().sysname == "Linux" else [worktree.admin, repository / "refs"]
+    shared += [] if os.uname().sysname == "Linux" else _behind_pointer(git, worktree)
     return [os.path.normpath(path) for path in shared if path.exists()]
+
+
+def _behind_pointer(git: Git, worktree: Worktree) -> list[Path]:
+    """With no mounts the worktree's own pointer stays, and git stops at any of these that it can't read."""
+    repository = Path(worktree.repository)
+    names = ["refs", "packed-refs", "reftable", "shallow", "info"]
+    entries = git.names("config", "--file", repository / "config", "--list", "-z")
+    if not any(is_git_credential(*entry.partition("\n")[::2]) for entry in entries):
+        names.append("config")
+    return [worktree.admin, *(repository / name for name in names)]
 
 
 def _settings(git: Git) -> dict[str, str]:

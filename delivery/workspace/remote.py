@@ -13,7 +13,8 @@ _PASSING_TROUBLE = re.compile(
     r"could not resolve|timed out|couldn't connect|failed to connect|connection (refused|reset|closed)"
     r"|network is unreachable|error: (5\d\d|429)|hung up|early eof|empty reply|cannot lock ref"
     # An answer that breaks off. What git says depends on where.
-    r"|transfer closed|(recv|send) failure|unexpected disconnect|rpc failed; curl|broken pipe",
+    r"|transfer closed|(recv|send) failure|unexpected disconnect|rpc failed; curl|broken pipe"
+    r"|connection was non-properly terminated|unexpected eof while reading|ssl_error_syscall|no route to host",
     re.IGNORECASE,
 )
 

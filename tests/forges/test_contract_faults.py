@@ -89,3 +89,8 @@ def test_a_forge_that_has_not_weighed_its_rules_yet_is_not_taken_to_agree(reposi
     repository.protect(up_to_date=True)
     repository.stale_head(watched.number, "checks")
     assert "still checking" in watched.look().blocked
+
+
+def test_a_conflict_that_git_may_not_share_asks_for_the_base(repository, watched):
+    repository.push("main", {FILE: "other = 0\n"})
+    assert watched.look().behind

@@ -47,7 +47,7 @@ def test_the_head_the_base_and_the_description_are_current(repository, watched):
     watched.forge.describe(watched.number, "Now with “more”.")
     seen = watched.look()
     assert (seen.head, seen.base_head, seen.body) == (head, base, "Now with “more”.")
-    assert (seen.blocked, seen.behind) == ("", False)
+    assert seen.blocked == ""
 
 
 @on(*EVERY_FORGE)

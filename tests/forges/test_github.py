@@ -96,9 +96,24 @@ def test_a_job_is_pending_once_its_workflow_starts_over(repository, watched):
 
 
 def test_a_green_job_hides_no_red_one_of_the_same_name(repository, watched):
-    repository.set_check(watched.head, "build", FAILED, workflow="Linux")
-    repository.set_check(watched.head, "build", PASSED, workflow="Windows")
+    repository.set_check(watched.head, "build", FAILED, workflow="CI/linux.yml")
+    repository.set_check(watched.head, "build", PASSED, workflow="CI/windows.yml")
     assert watched.states() == {"build": FAILED}
+    repository.set_check(watched.push(), "test", PENDING)
+    repository.set_check(watched.head, "test", PASSED, twin=1)
+    assert PENDING in watched.states().values()
+    repository.set_check(watched.push(), "test", FAILED, "AssertionError")
+    repository.set_check(watched.head, "test", PASSED, twin=1)
+    assert b"AssertionError" in watched.forge.log(watched.check("test"))
+
+
+def test_a_workflow_that_ended_before_its_next_job_could_start_is_not_green(repository, watched):
+    repository.set_workflow(watched.head, "failure")
+    repository.set_check(watched.head, "matrix", PASSED)
+    repository.set_workflow(watched.head, "cancelled", "Tests", "push")
+    assert watched.states() == {"matrix": PASSED, "CI (workflow)": FAILED, "Tests (workflow)": CANCELLED}
+    repository.set_check(watched.head, "test", PASSED, workflow="Tests")
+    assert "Tests (workflow)" not in watched.states()
 
 
 def test_a_push_run_cancelled_for_the_pull_requests_run_is_green(repository, watched):
@@ -132,6 +147,8 @@ def test_a_fine_grained_token_reads_jobs_and_admits_what_it_cannot_see(repositor
     assert set(watched.states().values()) == {PASSED}
     repository.set_check(watched.head, "style", FAILED, kind="app")
     assert watched.states()["checks that this token cannot read"] is PENDING
+    repository.stale_head(watched.number, "checks")
+    assert "cannot read" in watched.look().blocked
 
 
 def test_a_thread_longer_than_a_page_is_read_to_its_end(repository, watched):

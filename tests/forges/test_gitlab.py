@@ -6,6 +6,7 @@ from delivery.core.errors import DeliveryError
 from delivery.core.pulls import CheckState, PullState
 from tests.support.forges.fixtures import on
 from tests.support.forges.watched import FILE, Watched
+from tests.support.forges.world import BOT
 
 pytestmark = [on("gitlab"), pytest.mark.slow]
 PENDING, PASSED, FAILED, CANCELLED = CheckState
@@ -35,6 +36,9 @@ def test_a_job_that_may_fail_holds_nothing_up(repository, watched):
     repository.set_check(watched.head, "audit", FAILED, optional=True)
     seen = [(check.name, check.state, check.required) for check in watched.look().checks]
     assert seen == [("audit", PASSED, False), ("test", PASSED, True)]
+    assert not watched.look().blocked
+    repository.set_check(watched.head, "audit", PENDING, optional=True)
+    assert "ci still running" in watched.look().blocked
 
 
 def test_a_pipeline_without_jobs_is_not_green(repository, watched):
@@ -51,6 +55,25 @@ def test_a_failed_trigger_job_leads_to_the_log_of_the_job_that_failed(repository
     assert watched.forge.log(watched.check("deploy / smoke")) == b"Connection refused"
 
 
+def test_a_trigger_job_that_does_not_wait_is_only_as_green_as_its_child_pipeline(repository, watched):
+    child = repository.tip("main")
+    repository.set_check(watched.head, "backend", PASSED, kind="bridge", downstream=child)
+    for state, name in ((PENDING, "backend"), (FAILED, "backend / test"), (PASSED, "backend")):
+        repository.set_check(child, "test", state)
+        assert watched.states() == {name: state}
+
+
+def test_an_internal_note_is_left_out_and_a_user_is_looked_up_once(repository, watched):
+    repository.comment(watched.number, "For members only.")
+    repository.changes[watched.number].remarks[0].internal = True
+    repository.comment(watched.number, "For everyone.")
+    repository.comment(watched.number, "Automatic.", by=BOT)
+    for _ in range(2):
+        seen = [(comment.body, comment.bot) for comment in watched.look().comments]
+        assert seen == [("For everyone.", False), ("Automatic.", True)]
+    assert sum("/users/" in request for request in repository.requests) == 2
+
+
 def test_an_obstacle_is_seen_behind_the_one_that_gitlab_names(repository, watched):
     repository.protect(checks=("any",), approvals=1, up_to_date=True, resolved_threads=True)
     repository.comment(watched.number, "This.", path=FILE)
@@ -64,6 +87,8 @@ def test_a_refused_merge_names_the_obstacle_and_does_not_blame_the_token(hosting
     with pytest.raises(DeliveryError, match="not approved"):
         watched.forge.merge(watched.number, watched.head)
     forked = Watched(hosting.create_repository(access="fork"))
+    forked.repository.merge_queue = True
+    assert not forked.look().merging
     with pytest.raises(DeliveryError, match="may not merge into main"):
         forked.forge.merge(forked.number, forked.head)
 

@@ -22,6 +22,7 @@ _STATES = {
 }
 _JOB_PAGE = re.compile(r"/actions/runs/(?P<run>\d+)/jobs/\d+$")
 _EVENT = re.compile(r" \((?:push|pull_request\w*)\)$")
+_CANCELLED = re.compile(r"Has been cancelled|Cancell?ed after \S+")  # its state says failure
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 
 
@@ -37,7 +38,8 @@ class Statuses:
         path = f"{self._repository}/commits/{segment(commit)}/status"
         statuses = sorted(self._api.items(path, "statuses", limit=PAGE), key=lambda status: status["id"])
         contexts = {status["context"] for status in statuses}
-        if len(contexts) < len(statuses):
+        # Not by context: after Gitea 1.25, two workflow files with one name report side by side.
+        if len({status["id"] for status in statuses}) < len(statuses):
             # One status came twice, so the pages shifted under us and another may have slipped between.
             raise UnavailableError(f"The checks of {commit[:12]} changed while we read them.")
         checks = [self._check(commit, status, required) for status in statuses]
@@ -54,21 +56,27 @@ class Statuses:
 
     def _log_sources(self, check: Check, job_page: re.Match[str]) -> Iterator[str]:
         commit = check.run.partition("/")[0]
-        for job in self._jobs(commit, job_page["run"]):
-            if job["head_sha"] == commit and job["html_url"].endswith(job_page[0]):
-                yield f"{self._repository}/actions/jobs/{job['id']}/logs"
+        for run in self._runs(commit, job_page["run"]):
+            for job in self._jobs(run["id"]):
+                if "index_in_repo" in run:  # Forgejo's, whose jobs have only a name to go by
+                    number = str(run["index_in_repo"])
+                    found = number == job_page["run"] and check.name.endswith(f" / {job['name']}")
+                else:
+                    found = job.get("head_sha") == commit and job["html_url"].endswith(job_page[0])
+                if found:
+                    yield f"{self._repository}/actions/jobs/{job['id']}/logs"
         # The web page's own download, which serves public repositories. Built on our URL, not the status's.
         yield f"{self._page}{job_page[0]}/logs"
 
-    def _jobs(self, commit: str, run_in_url: str) -> Iterator[Json]:
-        # Only an owner may list runs. Any reader may open one by its id, which the URL's number can be.
-        runs = [run_in_url]
+    def _runs(self, commit: str, run_in_url: str) -> list[Json]:
         with unless_refused(403, 404):
-            listed = self._api.items(f"{self._repository}/actions/runs", "workflow_runs", head_sha=commit)
-            runs = [run["id"] for run in listed]
-        for run in runs:
-            with unless_refused(403, 404):
-                yield from self._api.items(f"{self._repository}/actions/runs/{run}/jobs", "jobs", limit=PAGE)
+            return list(self._api.items(f"{self._repository}/actions/runs", "workflow_runs", head_sha=commit))
+        # Only an owner may list runs. Any reader may open one by its id, which the URL's number can be.
+        return [{"id": run_in_url}]
+
+    def _jobs(self, run: int | str) -> Iterator[Json]:
+        with unless_refused(403, 404):
+            yield from self._api.items(f"{self._repository}/actions/runs/{run}/jobs", "jobs", limit=PAGE)
 
     def _check(self, commit: str, status: Json, required: Sequence[str]) -> Check:
         context, summary, target = status["context"], status["description"] or "", status["target_url"]
@@ -76,7 +84,7 @@ class Statuses:
         return Check(
             # Without its event, a job has the same name on a pull request as on the base.
             name=_EVENT.sub("", context) if _JOB_PAGE.search(target or "") else context,
-            state=CheckState.CANCELLED if summary == "Has been cancelled" else state,
+            state=CheckState.CANCELLED if _CANCELLED.fullmatch(summary) else state,
             required=any(matches(glob, context) for glob in required),
             summary=summary,
             url=urljoin(self._page, target) if target and target.startswith("/") else target or "",

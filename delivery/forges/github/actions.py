@@ -67,7 +67,8 @@ def _progress(found: Json) -> Json:
 
 
 def _suite(run: Json) -> Json:
-    workflow = {"event": run["event"], "url": run["html_url"], "workflow": {"name": run["name"]}}
+    file = {"databaseId": run["workflow_id"], "name": run["name"]}
+    workflow = {"event": run["event"], "url": run["html_url"], "workflow": file}
     return {"databaseId": run["id"], "workflowRun": {"databaseId": run["id"], **workflow}, **_progress(run)}
 
 

@@ -8,7 +8,7 @@ the comments in threads have a query of their own.
 BATCH = 25
 
 _AUTHOR = "author { __typename login }"
-_WORKFLOW_RUN = "workflowRun { databaseId event url workflow { name } }"
+_WORKFLOW_RUN = "workflowRun { databaseId event url workflow { databaseId name } }"
 _PROTECTION = """requiredApprovingReviewCount requiredStatusCheckContexts requiresConversationResolution
     requiresLinearHistory"""
 _RULE = """type parameters {

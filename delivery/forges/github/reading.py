@@ -62,6 +62,7 @@ class Reading:
         talk = self._talk.read(pull, last)
         approvals = sum(r.verdict is Verdict.APPROVED and (r.can_write or r.bot) for r in talk.reviews)
         decision = pull["reviewDecision"]  # null under some rulesets that do demand reviews
+        checked = self._checks(pull, errors, protection)
         seen = PullRequest(
             number=number,
             url=pull["url"],
@@ -75,17 +76,18 @@ class Reading:
             body=pull["body"],
             draft=pull["isDraft"],
             from_fork=not comes_from(self._site, pull),
-            checks=_with_unseen(self._checks(pull, errors, protection), pull["mergeStateStatus"]),
+            checks=_with_unseen(checked, pull["mergeStateStatus"]),
             reviews=talk.reviews,
             comments=talk.comments,
             approvals_missing=decision == "REVIEW_REQUIRED" or approvals < protection.approvals,
             threads_block=protection.resolved_threads
             and any(c.thread and not c.resolved for c in talk.comments),
-            behind=pull["mergeStateStatus"] == "BEHIND",
+            # GitHub ignores merge drivers such as `union`, so git may find no conflict where it does.
+            behind=pull["mergeStateStatus"] in ("BEHIND", "DIRTY"),
             merging=pull["isInMergeQueue"] or pull["autoMergeRequest"] is not None,
             version=talk.version,
         )
-        return replace(seen, blocked=_blocked(seen, pull, protection))
+        return replace(seen, blocked=_blocked(seen, pull, protection, checked))
 
     def _protection(self, pull: Json) -> Protection:
         def more(after: str) -> Json:
@@ -111,7 +113,7 @@ def _with_unseen(checked: Checked, merge_state: str) -> tuple[Check, ...]:
     return (*checked.checks, _UNSEEN) if hidden else checked.checks
 
 
-def _blocked(seen: PullRequest, pull: Json, protection: Protection) -> str:
+def _blocked(seen: PullRequest, pull: Json, protection: Protection, checked: Checked) -> str:
     """GitHub says only that it is blocked. That is news if nothing else that we report accounts for it."""
     explained = (
         seen.state is not PullState.OPEN
@@ -133,4 +135,6 @@ def _blocked(seen: PullRequest, pull: Json, protection: Protection) -> str:
         return f"A rule on {seen.base} blocks the merge; the pull request's page says which."
     if pull["mergeStateStatus"] == "UNKNOWN" and protection.exists:
         return f"GitHub is still checking the rules on {seen.base}."
+    if pull["mergeStateStatus"] == "UNKNOWN" and not checked.complete:
+        return "GitHub is still weighing the checks that this token cannot read."
     return ""

@@ -13,6 +13,7 @@ from delivery.forges.forge import Issue, Proposal
 from delivery.forges.gitlab.markup import without_commands
 from delivery.forges.gitlab.pipelines import PAGE, Pipelines
 from delivery.forges.gitlab.reading import Reading, is_on_train, obstacle
+from delivery.forges.gitlab.talk import TalkReader
 from delivery.forges.hosted import Hosted, Observed, require_head, segment
 from delivery.forges.site import Site
 from delivery.forges.tokens import Token
@@ -78,7 +79,8 @@ class GitLab(Hosted):
     def _observe(self, pulls: Mapping[int, PullRequest | None]) -> Observed:
         project = self.api.get(self._project)
         ours = project["id"] if self._push_project == self._project else self._push_project_id
-        return Reading(self.api, self._project, project, ours).observe(pulls)
+        talk = TalkReader(self.api, self._project, [pull for pull in pulls.values() if pull])
+        return Reading(self.api, self._project, project, ours, talk).observe(pulls)
 
     def _ours(self, branch: str, *, only_open: bool) -> Iterator[tuple[int, str]]:
         query = {"state": "opened" if only_open else "all", "order_by": "created_at", "sort": "desc"}

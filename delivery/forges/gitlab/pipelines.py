@@ -15,6 +15,7 @@ _STATES = {
     "failed": CheckState.FAILED,
     "canceled": CheckState.CANCELLED,
 }
+_AT_REST = ("success", "skipped", "manual", "scheduled")
 _WHOLE = "pipeline"
 _DEEPEST = 3
 
@@ -69,7 +70,7 @@ class Pipelines:
         bridges = list(self._api.items(f"{path}/bridges", per_page=PAGE))
         checks = [_check(job, f"job/{pipeline['project_id']}/{job['id']}", required) for job in jobs]
         for bridge in bridges:
-            checks += self._triggered(bridge, required, depth)
+            checks += self._triggered(_with_child(bridge, pipeline), required, depth)
         if depth == 0:
             outside = self._outside(pipeline, {job["name"] for job in (*jobs, *bridges)})
             checks += [_check(status, f"status/{status['id']}", required) for status in outside]
@@ -95,6 +96,13 @@ class Pipelines:
         for status in self._api.items(path, pipeline_id=pipeline["id"], per_page=PAGE):
             if status["name"] not in jobs and status.get("pipeline_id", pipeline["id"]) == pipeline["id"]:
                 yield status
+
+
+def _with_child(bridge: Json, parent: Json) -> Json:
+    """Unless it has a `strategy`, a trigger job succeeds as soon as its child pipeline exists."""
+    child = bridge["downstream_pipeline"]
+    ours = bridge["status"] == "success" and child and child["project_id"] == parent["project_id"]
+    return bridge | {"status": child["status"]} if ours and child["status"] not in _AT_REST else bridge
 
 
 def _check(job: Json, run: str, required: bool) -> Check:

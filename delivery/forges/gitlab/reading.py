@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from delivery.core.errors import DeliveryError, UnavailableError
-from delivery.core.pulls import PullRequest, PullState, Review, Verdict
+from delivery.core.pulls import Check, CheckState, PullRequest, PullState, Review, Verdict
 from delivery.forges.api import Api, Json
 from delivery.forges.gitlab.markup import as_written
 from delivery.forges.gitlab.pipelines import PAGE, Pipelines
@@ -11,19 +11,17 @@ from delivery.forges.gitlab.talk import TalkReader
 from delivery.forges.hosted import Memo, Observed, base_is_gone, read_each, segment
 
 _STATES = {"opened": PullState.OPEN, "locked": PullState.OPEN, "merged": PullState.MERGED}
-# What other fields, or git, already tell. Any other status blocks, including those of later versions.
+_LACKS_BASE = ("need_rebase", "conflict", "broken_status")
+# What other fields already tell. Any other status blocks, including those of later versions.
 _TOLD_ELSEWHERE = (
     "mergeable",
     "not_open",
-    "conflict",
-    "broken_status",
     "draft_status",
-    "ci_must_pass",
-    "ci_still_running",
     "not_approved",
     "discussions_not_resolved",
-    "need_rebase",
+    *_LACKS_BASE,
 )
+_PIPELINE = ("ci_must_pass", "ci_still_running")
 _UNSETTLED = ("checking", "unchecked", "preparing", "approvals_syncing")
 
 
@@ -31,16 +29,16 @@ def is_on_train(api: Api, project: Json, number: int) -> bool:
     if not project.get("merge_trains_enabled"):
         return False
     path = f"/projects/{project['id']}/merge_trains/merge_requests/{number}"
-    return api.get_if_allowed(path, absent=(404,)) is not None
+    return api.get_if_allowed(path) is not None  # only developers may ask
 
 
 class Reading:
-    def __init__(self, api: Api, path: str, project: Json, push_project: int) -> None:
+    def __init__(self, api: Api, path: str, project: Json, push_project: int, talk: TalkReader) -> None:
         self._api = api
         self._path = path
         self._project = project
         self._push_project = push_project
-        self._talk = TalkReader(api, path)
+        self._talk = talk
         self._branch = Memo[str, Json | None](
             lambda name: api.get_if_allowed(f"{path}/repository/branches/{segment(name)}", absent=(404,))
         )
@@ -58,6 +56,7 @@ class Reading:
         discussions = list(self._api.items(f"{path}/discussions", per_page=PAGE))
         approvals = self._api.get(f"{path}/approvals")
         reviews = self._talk.reviews(request, approvals, discussions)
+        checks = Pipelines(self._api).of_merge_request(request, self._project)
         return PullRequest(
             number=number,
             url=request["web_url"],
@@ -70,15 +69,15 @@ class Reading:
             body=as_written(request["description"] or ""),
             draft=request["draft"],
             from_fork=request["source_project_id"] != self._push_project,
-            checks=Pipelines(self._api).of_merge_request(request, self._project),
+            checks=checks,
             reviews=reviews,
             comments=self._talk.comments(discussions, last),
             # The status names one obstacle only, so each of these has a second source.
             approvals_missing=status == "not_approved" or bool(approvals.get("approvals_left")),
             threads_block=status == "discussions_not_resolved"
             or not request["blocking_discussions_resolved"],
-            behind=status == "need_rebase" or self._must_catch_up(request),
-            blocked=_blocked(status, reviews) if state is PullState.OPEN else "",
+            behind=status in _LACKS_BASE or self._must_catch_up(request),
+            blocked=_blocked(status, reviews, checks) if state is PullState.OPEN else "",
             merging=state is PullState.OPEN and self._is_merging(request),
         )
 
@@ -98,11 +97,12 @@ class Reading:
         return by_itself or is_on_train(self._api, self._project, request["iid"])
 
 
-def _blocked(status: str, reviews: Sequence[Review]) -> str:
+def _blocked(status: str, reviews: Sequence[Review], checks: Sequence[Check]) -> str:
     objected = any(review.verdict is Verdict.CHANGES_REQUESTED and review.can_write for review in reviews)
-    if status in _TOLD_ELSEWHERE or (status == "requested_changes" and objected):
-        return ""
-    return obstacle(status).cause
+    # The whole pipeline must end, with the jobs that may fail; and a group can demand what the project does not.
+    awaited = any(check.required and check.state is not CheckState.PASSED for check in checks)
+    told = (status == "requested_changes" and objected) or (status in _PIPELINE and awaited)
+    return "" if told or status in _TOLD_ELSEWHERE else obstacle(status).cause
 
 
 def obstacle(status: str) -> DeliveryError:

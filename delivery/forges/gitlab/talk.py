@@ -22,18 +22,21 @@ _ASKED_AGAIN = ("unreviewed", "review_started")
 
 
 class TalkReader:
-    def __init__(self, api: Api, project: str) -> None:
+    def __init__(self, api: Api, project: str, earlier: Sequence[PullRequest]) -> None:
         self._api = api
         self._project = project
         self._member = Memo[int, Json | None](
             lambda user: api.get_if_allowed(f"{project}/members/all/{user}", absent=(404,))
         )
+        # A user may be looked up only 300 times in ten minutes, and never turns into a bot.
+        self._bots = {said.author: said.bot for pull in earlier for said in pull.comments}
+        self._bots |= {said.author: said.bot for pull in earlier for said in pull.reviews}
         self._user = Memo[int, Json | None](lambda user: api.get_if_allowed(f"/users/{user}"))
         self._diffs = Memo(self._compare)
 
     def comments(self, discussions: Sequence[Json], last: PullRequest | None) -> tuple[Comment, ...]:
         hunks = {comment.id: comment.hunk for comment in last.comments} if last else {}
-        notes = [(note, thread) for thread in discussions for note in thread["notes"] if not note["system"]]
+        notes = [(note, thread) for thread in discussions for note in thread["notes"] if _is_open_talk(note)]
         notes.sort(key=lambda pair: (datetime.fromisoformat(pair[0]["created_at"]), pair[0]["id"]))
         return tuple(self._comment(note, thread, hunks) for note, thread in notes)
 
@@ -79,7 +82,9 @@ class TalkReader:
 
     def _rights(self, user: Json) -> tuple[bool, bool]:
         """Whether they can write, and whether they are a bot. A bot steers only if the user lists it."""
-        bot = bool((self._user(user["id"]) or {}).get("bot"))
+        bot = self._bots.get(user["username"])
+        if bot is None:
+            bot = bool((self._user(user["id"]) or {}).get("bot"))
         return not bot and (self._member(user["id"]) or {}).get("access_level", 0) >= _DEVELOPER, bot
 
     def _hunk(self, position: Json) -> str:
@@ -93,6 +98,11 @@ class TalkReader:
             )
             return {file["new_path"]: file["diff"] for file in found["diffs"]}
         return {}
+
+
+def _is_open_talk(note: Json) -> bool:
+    """An internal note is for members only, and whatever the agent makes of it would be for everyone."""
+    return not (note["system"] or note.get("internal"))
 
 
 def _standing(

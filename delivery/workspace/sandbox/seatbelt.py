@@ -32,6 +32,7 @@ _LAST = (
 _KEYCHAIN = (
     '(allow mach-lookup (global-name "com.apple.SecurityServer") (global-name "com.apple.securityd.xpc"))'
 )
+_CERTIFICATES = "/private/etc/ssl/cert.pem"
 _NAMES_A_FOLDER = re.compile(r".*_HOME|.*CONFIG.*|GOPATH|CONDARC", re.IGNORECASE)
 
 
@@ -66,7 +67,14 @@ def _environment(policy: Policy, layout: Layout) -> Mapping[str, str]:
         if value.startswith("/") and _NAMES_A_FOLDER.fullmatch(name) and name.lower() != "npm_config_cache"
     }
     ours = {"HOME": str(home), "TMPDIR": str(temp), "TMPPREFIX": f"{temp}/zsh", "GIT_CONFIG_NOSYSTEM": "1"}
+    ours["CLAUDE_CODE_TMPDIR"] = str(temp)  # on macOS it ignores TMPDIR, and takes /tmp
+    if not (_has_keychain(layout) or policy.env.get("SSL_CERT_FILE")):
+        ours["SSL_CERT_FILE"] = _CERTIFICATES  # Codex looks for its CAs in the keychain
     return environment.confined(policy, moved | ours | caches.variables(policy.cache, home, policy.env))
+
+
+def _has_keychain(layout: Layout) -> bool:
+    return layout.home / "Library/Keychains" in layout.opened
 
 
 def _kept_at(view: View, real: Path) -> Path:
@@ -87,7 +95,7 @@ def _profile(layout: Layout) -> tuple[str, dict[str, Path]]:
     parameters = {f"P{n}": path for n, (path, _) in enumerate(grants)}
     rules = [rule for name, (_, kind) in zip(parameters, grants, strict=True) for rule in _rules(name, kind)]
     # Every forge's command keeps its token in the keychain, so it is shut unless the user opened its files.
-    if layout.home / "Library/Keychains" in layout.opened:
+    if _has_keychain(layout):
         rules.append(_KEYCHAIN)
     return "\n".join((_FIRST.read_text(), *rules, *_LAST)), parameters
 

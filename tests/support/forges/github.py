@@ -58,7 +58,9 @@ def _pull(it: It, change: Change) -> dict:
 
 
 def _workflow_run(it: It, suite: Suite) -> dict:
-    names = {"id": suite.id, "name": suite.workflow, "event": suite.event, "run_attempt": suite.attempt}
+    file = graph.workflow_of(suite)
+    names = {"id": suite.id, "name": file["name"], "workflow_id": file["databaseId"]}
+    names |= {"event": suite.event, "run_attempt": suite.attempt}
     url = f"{it.site.url}/{it.project}/actions/runs/{suite.id}"
     return {**names, "html_url": url, **_lower(graph.suite_progress(it, suite))}
 

@@ -1,5 +1,6 @@
 """The stand-in GitHub's GraphQL objects. Queries run against the published schema with these as data."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -69,6 +70,10 @@ def progress(states: Sequence[CheckState], outcome: str = "") -> dict:
 def jobs_of(repository: StandInRepository, suite: Suite) -> list[Run]:
     runs = repository.latest_runs(suite.commit)
     return [run for run in runs if run.kind == "job" and repository.suite_of(run) is suite]
+
+
+def workflow_of(suite: Suite) -> dict:
+    return {"databaseId": zlib.crc32(suite.workflow.encode()) >> 1, "name": suite.workflow.partition("/")[0]}
 
 
 def workflow_runs(repository: StandInRepository, commit: str) -> list[Suite]:
@@ -257,7 +262,7 @@ class Graph:
 
     def _suite(self, suite: Suite) -> dict:
         url = f"{self._page}/actions/runs/{suite.id}"
-        run = {"databaseId": suite.id, "event": suite.event, "url": url, "workflow": {"name": suite.workflow}}
+        run = {"databaseId": suite.id, "event": suite.event, "url": url, "workflow": workflow_of(suite)}
         return {
             "databaseId": suite.id,
             "app": {"slug": "github-actions"},

@@ -178,6 +178,8 @@ def board_train(it: It, request: Request, number: str) -> list:
 
 @route("GET", "/merge_trains/merge_requests/{iid}")
 def train_car(it: It, request: Request, number: str) -> dict:
+    if not it.can_write(US):
+        raise RefusalError(403, "403 Forbidden")
     return found({"status": "fresh"} if _change(it, number).queued else None)
 
 

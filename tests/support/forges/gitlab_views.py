@@ -42,7 +42,8 @@ def job(it: It, run: Run) -> dict:
 
 
 def pipeline(it: It, suite: Suite) -> dict:
-    states = {run.state for run in it.latest_runs(suite.commit) if not run.optional}
+    runs = it.latest_runs(suite.commit)
+    states = {run.state for run in runs if not run.optional or run.state is CheckState.PENDING}
     status = suite.outcome or next((word for state, word in _STATUSES.items() if state in states), "success")
     return {
         "id": suite.id,
@@ -72,13 +73,14 @@ def merge_status(it: It, change: Change) -> str:
     obstacles = {
         "checking": change.lag,
         "draft_status": change.draft,
-        "ci_must_pass": rule.checks and not passed,
         "conflict": it.conflicts(change),
         "discussions_not_resolved": rule.resolved_threads and change.has_open_thread,
         "requested_changes": any(map(it.can_write, change.standing(Verdict.CHANGES_REQUESTED))),
         "not_approved": it.approvals_left(change),
         "need_rebase": rule.up_to_date and it.behind_by(change),
         "jira_association_missing": rule.other,
+        "ci_still_running": rule.checks and latest and latest["status"] == "running",
+        "ci_must_pass": rule.checks and not passed,
     }
     return next((name for name, present in obstacles.items() if present), "mergeable")
 
@@ -143,4 +145,4 @@ def discussions(change: Change) -> list[dict]:
 
 def _note(said: Remark | Opinion) -> dict:
     written = {"id": said.id * 2, "body": said.body, "author": user(said.by), "created_at": time_of(said.id)}
-    return written | {"system": False, "resolvable": False}
+    return written | {"system": False, "resolvable": False, "internal": getattr(said, "internal", False)}

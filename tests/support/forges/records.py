@@ -22,7 +22,8 @@ class Run:
     log: str = ""
     # job: the forge's own CI. status: a CI outside. app: a GitHub app's. bridge: GitLab's trigger job.
     kind: str = "job"
-    workflow: str = "CI"
+    workflow: str = "CI"  # its name; "CI/2" is another file with the same one
+    twin: int = 0  # tells apart the jobs of one run that have one name
     event: str = "pull_request"
     optional: bool = False
     downstream: str = ""  # for a bridge, the commit whose pipeline it started
@@ -68,6 +69,7 @@ class Remark:
     body: str
     thread: Thread | None = None
     pending: bool = False
+    internal: bool = False  # GitLab
     id: int = field(default_factory=next_id)
 
 

@@ -226,7 +226,9 @@ class StandInRepository(Repository):
 
     def latest_runs(self, commit: str) -> list[Run]:
         return list(
-            {(r.kind, r.workflow, r.event, r.name): r for r in self.runs if r.commit == commit}.values()
+            {
+                (r.kind, r.workflow, r.event, r.name, r.twin): r for r in self.runs if r.commit == commit
+            }.values()
         )
 
     def rerun(self, run: Run) -> None:

@@ -111,3 +111,11 @@ def test_the_keychain_is_shut_unless_it_is_opened(machine: Machine) -> None:
     keychains = put(machine.home / "Library/Keychains/login").parent
     assert "SecurityServer" not in Profile(machine).text
     assert "SecurityServer" in Profile(machine, read=(keychains,)).text
+
+
+def test_agents_are_led_away_from_the_keychain_and_from_tmp(machine: Machine) -> None:
+    profile = Profile(machine)
+    assert profile.allows("file-write*", Path(profile.command.env["CLAUDE_CODE_TMPDIR"]))
+    assert profile.command.env["SSL_CERT_FILE"] == "/private/etc/ssl/cert.pem"
+    machine.env["SSL_CERT_FILE"] = own = str(put(machine.root / "company.pem"))
+    assert Profile(machine).command.env["SSL_CERT_FILE"] == own
