@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from delivery.core.errors import DeliveryError
 from tests.fuzz.parsers import PARSERS
 
 LONG_RUN = int(os.environ.get("FUZZ_EXAMPLES", "0"))
