@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -21,7 +23,10 @@ from delivery.core.task import Action, Hold, Task
 from delivery.forges.limits import Limits
 from delivery.store import engine
 from delivery.store.database import Database
+from delivery.workspace import own_commits
 from delivery.workspace.files import is_locked
+from delivery.workspace.git import Git
+from delivery.workspace.worktree import Worktree
 from tests.soak.preload import Preload
 from tests.support.user import eventually
 
@@ -149,6 +154,11 @@ def test_a_full_disk_is_waited_out_and_costs_no_attempt(request, tmp_path):
             (tmp_path / "ballast").write_bytes(bytes(16 << 20))
         assert "room on the disk" in user.run("status").stdout
         assert "space" in user.refused("spawn", "Another")
+        worktree = Worktree.load(Path(user.task()["worktree_path"]))
+        with pytest.raises(OSError, match="No space"):  # and not "it has no commits", which would lose them
+            own_commits.export_tips(
+                Git(user.repo, user.env), replace(worktree, home="new"), worktree.agent_git
+            )
         time.sleep(1)
     (tmp_path / "ballast").unlink()
     task = user.until("ready_to_merge")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from delivery.core.errors import DeliveryError
+from delivery.workspace import disk
 from delivery.workspace.sandbox import environment, loan
 from delivery.workspace.sandbox.layout import arrange
 from delivery.workspace.sandbox.policy import Command, Policy
@@ -39,5 +40,7 @@ def confined(
             command = system.command(policy, layout, argv, terminal=interactive and os.isatty(0))
             stack.enter_context(loan.lent(layout.view.private, layout.copies))
         except OSError as error:
+            if disk.is_cause_of(error):
+                raise
             raise DeliveryError(f"The sandbox could not be prepared: {error}.") from error
         yield command
