@@ -8,6 +8,7 @@ import typer
 
 from delivery.cli import output, views
 from delivery.cli.options import Format
+from delivery.core.cutting import to_line
 from delivery.operations.board import Card, Line
 from delivery.operations.channels import Overview, Presence
 from delivery.operations.mail import Fate, Mail
@@ -56,7 +57,7 @@ def channel(found: Overview) -> None:
 
 def mails(found: list[Mail]) -> None:
     rows = [
-        (str(each.id), _ago(each.created_at), each.sender, fates(each.to), _start(each.text))
+        (str(each.id), _ago(each.created_at), each.sender, fates(each.to), to_line(each.text, 80))
         for each in found
     ]
     views.grid(rows, ("NO", "SENT", "FROM", "TO", "TEXT")) if rows else print("No mail.")
@@ -84,7 +85,7 @@ def fates(found: list[Fate]) -> str:
 
 def board(found: list[Line]) -> None:
     rows = [
-        (str(each.id), each.status, each.owner or each.task or "-", _start(each.title, 32), each.waiting_on)
+        (str(each.id), each.status, each.owner or each.task or "-", to_line(each.title, 32), each.waiting_on)
         for each in found
     ]
     if not rows:
@@ -128,7 +129,7 @@ def card(found: Card) -> None:
         "Reviews", [(each["by"], verdicts[each["approved"]], each["findings"]) for each in found.reviews]
     )
     changes = [
-        (str(c.revision), _ago(c.created_at), c.actor, c.action, _start(c.note)) for c in found.history
+        (str(c.revision), _ago(c.created_at), c.actor, c.action, to_line(c.note, 80)) for c in found.history
     ]
     views.section("History", changes)
 
@@ -163,8 +164,3 @@ def _member(each: Presence) -> tuple[str, ...]:
 
 def _ago(then: float) -> str:
     return f"{views.duration(max(0, time.time() - then))} ago"
-
-
-def _start(text: str, size: int = 80) -> str:
-    line = " ".join(text[: 4 * size].split())
-    return line if len(line) <= size else f"{line[: size - 3]}..."

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from delivery.console import calls, stream, worker
 from delivery.console.guard import TICKET_PATH, Guard, Keys
 from delivery.console.pages import Pages
-from delivery.core.errors import DeliveryError, UsageError
+from delivery.core.errors import DeliveryError, UsageError, complaint
 
 
 class _Body(BaseModel):
@@ -60,4 +60,4 @@ async def _body(request: Request) -> _Body:
 
 def _refuse(_: Request, error: Exception) -> Response:
     status = 400 if isinstance(error, UsageError) else 409 if isinstance(error, DeliveryError) else 500
-    return JSONResponse({"error": calls.complaint(error)}, status)
+    return JSONResponse({"error": complaint(error)}, status)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError, validate_call
 
-from delivery.core.errors import DeliveryError, UsageError
+from delivery.core.errors import UsageError
 from delivery.operations import console_state
 
 # Each is one read or one transaction, and runs in a thread of the server.
@@ -66,12 +66,6 @@ def call(
     except ValidationError as error:
         first = error.errors()[0]
         raise UsageError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
-
-
-def complaint(error: Exception) -> str:
-    if isinstance(error, DeliveryError | OSError):
-        return str(error)
-    return f"Unexpected {error!r}. Please report it."
 
 
 @cache

@@ -8,6 +8,7 @@ import anyio
 from pydantic_core import to_json
 
 from delivery.console import calls
+from delivery.core.errors import complaint
 from delivery.operations.feeds import Feed
 
 _GLANCE_SECONDS = 0.05
@@ -34,7 +35,7 @@ class _Followed:
             text = to_json({"feed": self.name, "data": feed.read()}).decode()
         except Exception as error:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
-            text = to_json({"feed": self.name, "error": calls.complaint(error)}).decode()
+            text = to_json({"feed": self.name, "error": complaint(error)}).decode()
         is_new, self._sent = text != self._sent, text
         return text if is_new else None
 

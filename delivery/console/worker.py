@@ -13,7 +13,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from delivery.console import calls
-from delivery.core.errors import DeliveryError
+from delivery.core.errors import DeliveryError, complaint
 
 
 def call(name: str, project: str, arguments: Mapping[str, Any]) -> Any:
@@ -57,7 +57,7 @@ def _main(name: str, project: str) -> None:
     try:
         send("answer", calls.call(name, project, json.load(sys.stdin), lambda value: send("answer", value)))
     except Exception as error:
-        send("error", calls.complaint(error))
+        send("error", complaint(error))
 
 
 if __name__ == "__main__":

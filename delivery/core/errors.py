@@ -24,3 +24,12 @@ class UnavailableError(DeliveryError):
 
 def no_such_task(task_id: str) -> DeliveryError:
     return DeliveryError(f"There is no task {task_id!r} here.", "`delivery status --all` lists them.")
+
+
+def complaint(error: Exception) -> str:
+    """Any failure as text, for a front end that has no traceback to offer."""
+    return (
+        str(error)
+        if isinstance(error, DeliveryError | OSError)
+        else f"Unexpected {error!r}. Please report it."
+    )

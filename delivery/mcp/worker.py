@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from delivery.core import sizes
-from delivery.core.errors import DeliveryError, UsageError
+from delivery.core.errors import UsageError, complaint
 from delivery.operations import texts
 from delivery.operations.tools import answers
 from delivery.operations.tools.tool import Caller, Tool
@@ -37,8 +37,7 @@ def answer(tools: Sequence[Tool], name: str) -> int:
             signal.signal(number, lambda *_: caller.gone.set())
         send("answer", tool.call(arguments, caller))
     except Exception as error:
-        known = isinstance(error, DeliveryError | OSError)
-        send("error", answers.render(str(error) if known else f"Unexpected {error!r}. Please report it."))
+        send("error", answers.render(complaint(error)))
         return 1
     return 0
 

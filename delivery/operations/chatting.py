@@ -12,6 +12,7 @@ from pydantic import Base64Bytes
 from delivery.agents import encoding
 from delivery.agents.events import Delta, Text, ToolCall, ToolResult
 from delivery.core import names, sizes
+from delivery.core.cutting import counted
 from delivery.core.errors import DeliveryError
 from delivery.operations import conversations, direct, texts
 from delivery.operations.feeds import Feed, Sampled, file_stamp
@@ -155,10 +156,9 @@ class Chat(Feed):
 
 
 def _shown(entry: Entry) -> Entry:
-    def cut(text: str) -> str:
-        more = len(text) - _LONGEST_SHOWN
-        return f"{text[:_LONGEST_SHOWN]}\n[{more:,} more characters]" if more > 0 else text
 
     if isinstance(entry, ToolCall):
-        return replace(entry, input=cut(entry.input))
-    return replace(entry, output=cut(entry.output)) if isinstance(entry, ToolResult) else entry
+        return replace(entry, input=counted(entry.input, _LONGEST_SHOWN, "\n"))
+    if isinstance(entry, ToolResult):
+        return replace(entry, output=counted(entry.output, _LONGEST_SHOWN, "\n"))
+    return entry

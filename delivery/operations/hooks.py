@@ -7,7 +7,7 @@ import json
 import sys
 from typing import Any
 
-from delivery.core.errors import DeliveryError
+from delivery.core.errors import complaint
 from delivery.hosts import sessions
 
 # Claude Code's names, Gemini's and our plugin's.
@@ -43,7 +43,7 @@ def handle(host: str, pid: str) -> None:
     try:
         _handle(sessions.Session(host, session, True, model), process, kind, event)
     except Exception as error:
-        cause = str(error) if isinstance(error, DeliveryError | OSError) else f"Unexpected {error!r}."
+        cause = complaint(error)
         print(json.dumps({"systemMessage": f"delivery could not look for this session's mail: {cause}"}))
 
 

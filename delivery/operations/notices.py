@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError
@@ -18,6 +17,7 @@ from delivery.runtime.settings import Settings
 from delivery.store import outbox
 from delivery.store.outbox import Fate
 from delivery.store.reader import Record
+from delivery.store.times import timestamp
 
 UNSENT = (Fate.PENDING, Fate.FAILED)
 _SET_A_ROUTE = "Pass --notify-channel and --notify-target, or set notify_target or notify_urls."
@@ -116,7 +116,7 @@ def _about_routes(source: Source, settings: Settings) -> Iterator[str]:
 
 def _shown(notice: Record) -> Record:
     def moment(seconds: float | None) -> str | None:
-        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if seconds else None
+        return timestamp(seconds) if seconds else None
 
     names = ("id", "task_id", "event", "sender", "recipient", "state", "detail", "tries")
     return {

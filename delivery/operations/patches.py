@@ -7,6 +7,7 @@ from pathlib import Path
 
 from unidiff.patch import PatchSet
 
+from delivery.core.cutting import counted
 from delivery.operations import changes
 
 _MOST_IN_A_FILE, _MOST_IN_ALL, _LONGEST_LINE = 3000, 20_000, 2000
@@ -44,7 +45,12 @@ def _file(text: str, room: int) -> File:
             ("@", None, None, f"Line {hunk.target_start or hunk.source_start}  {hunk.section_header}")
         )
         lines += [
-            (each.line_type, each.source_line_no, each.target_line_no, _cut(each.value.rstrip("\r\n")))
+            (
+                each.line_type,
+                each.source_line_no,
+                each.target_line_no,
+                counted(each.value.rstrip("\r\n"), _LONGEST_LINE, " "),
+            )
             for each in hunk
             if each.line_type
         ]
@@ -54,14 +60,6 @@ def _file(text: str, room: int) -> File:
         *(new or old, old if change == "renamed" else "", change, bool(binary), patch.added, patch.removed),
         lines=lines[:room],
         left_out=len(lines[room:]),
-    )
-
-
-def _cut(line: str) -> str:
-    return (
-        f"{line[:_LONGEST_LINE]} [{len(line) - _LONGEST_LINE:,} more characters]"
-        if line[_LONGEST_LINE:]
-        else line
     )
 
 

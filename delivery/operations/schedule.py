@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from delivery.core.errors import DeliveryError
 from delivery.operations import setup
 from delivery.runtime import environment, project, settings_sources
+from delivery.store.times import timestamp
 from delivery.workspace import crontab
 from delivery.workspace.files import locked
 
@@ -67,7 +67,7 @@ def log(repo: Path | None, lines: Sequence[str]) -> None:
     """Append to the repository's cron log. It and the one before it stay near half a megabyte each."""
     where = project.find(repo)
     where.prepare()
-    file, now = where.state / _LOG, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    file, now = where.state / _LOG, timestamp()
     with locked(where.state / "cron.lock"):
         if file.exists() and file.stat().st_size > _LARGEST_LOG:
             file.replace(file.with_name(f"{_LOG}.1"))

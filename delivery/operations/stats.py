@@ -1,15 +1,16 @@
 """How tasks have fared, by driver."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from delivery.core.states import State
 from delivery.runtime import project
 from delivery.store import totals
 from delivery.store.reader import Record
+from delivery.store.times import timestamp
 
 # Event -> what it is called here. A merge is left out: it is meant to be a person's act.
 _INTERVENTIONS = {
@@ -42,7 +43,7 @@ class Stats:
 def stats(repo: Path | None, days: int | None = None) -> Stats:
     """Merge rate, attempts and cost per merge, time in each state and a person's interventions."""
     path = project.find(repo).database
-    since = f"{datetime.now(UTC) - timedelta(days):%Y-%m-%dT%H:%M:%SZ}" if days else ""
+    since = timestamp(time.time() - days * 86400) if days else ""
     tables = [read(path, since) for read in (totals.outcomes, totals.seconds, totals.events)]
     drivers = {
         name: _figures(*([row for row in rows if row["driver"] == name] for rows in tables))

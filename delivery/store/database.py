@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from delivery.core.task import Red, Task
 from delivery.store import schema
 from delivery.store.engine import open_engine
 from delivery.store.tables import AttemptRow, EventRow, FlakeRow, HaltRow, RestRow, TaskRow
+from delivery.store.times import timestamp as timestamp
 
 # The fields of Task that have columns of their own.
 _COLUMNS = (
@@ -27,10 +27,6 @@ _COLUMNS = (
 )
 _FLAKE_SECONDS = 30 * 86400
 _LAST_REST = ""  # in the place of a name: the row that says when the last rest was begun
-
-
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 @cache

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from itertools import count
 
+from delivery.core.cutting import to_line
 from delivery.core.errors import DeliveryError
 from delivery.store.team import queries
 from delivery.store.team.rows import Channel, Copy, Member, Message
@@ -65,8 +66,8 @@ def handoff(seat: Seat) -> str:
         if each.sender != SYSTEM
     ]
     parts = [
-        _short(f"Handoff from the channel {channel.name}. {channel.purpose}", 600),
-        _short(f"Members were: {', '.join(roles) or 'none'}.", 400),
+        to_line(f"Handoff from the channel {channel.name}. {channel.purpose}", 600),
+        to_line(f"Members were: {', '.join(roles) or 'none'}.", 400),
         _section("Work", work, "board_list"),
         _section("Records", records, "record_search"),
         _section("Last mail", mail[-5:], ""),
@@ -81,12 +82,7 @@ def _failed(seat: Seat, message: Message) -> bool:
 def _section(title: str, lines: Sequence[str], tool: str) -> str:
     more = [f"- and {len(lines) - _LISTED} more; see {tool}"] if lines[_LISTED:] else []
     return (
-        "\n".join([f"{title}:", *(f"- {_short(line, 220)}" for line in lines[:_LISTED]), *more])
+        "\n".join([f"{title}:", *(f"- {to_line(line, 220)}" for line in lines[:_LISTED]), *more])
         if lines
         else ""
     )
-
-
-def _short(text: str, size: int) -> str:
-    line = " ".join(text[: 4 * size].split())
-    return line if len(line) <= size else f"{line[: size - 3]}..."
