@@ -12,7 +12,7 @@ from delivery.workspace.files import remove_tree
 from delivery.workspace.in_place.guard import Checkout, guarded
 from delivery.workspace.in_place.survey import survey
 from delivery.workspace.sandbox.launch import confined
-from delivery.workspace.sandbox.policy import Command, Policy
+from delivery.workspace.sandbox.policy import Command
 from delivery.workspace.worktree import Access
 
 
@@ -42,7 +42,7 @@ class Workplace:
         """A sandbox and an empty workdir that share nothing with the agent, for a program that holds a key."""
         with scratch() as folder:
             (workdir := folder / "work").mkdir()
-            policy = _policy(workdir, folder / "sandbox", self.access, env, argv)
+            policy = self.access.policy(workdir, folder / "sandbox", env, argv)
             policy = replace(
                 policy, cache=Path(f"{self.access.cache}-servers"), pass_env=(*policy.pass_env, *passed)
             )
@@ -61,7 +61,7 @@ def in_place(
     def launch(
         argv: Sequence[str], env: Mapping[str, str], *, user_command: Sequence[str], read_only: bool
     ) -> Iterator[Command]:
-        policy = _policy(workdir, folder / "sandbox", access, env, user_command)
+        policy = access.policy(workdir, folder / "sandbox", env, user_command)
         ignores = (each / ".gitignore" for each in above)
         policy = replace(policy, read=(*policy.read, *ignores), read_only=read_only)
         with ExitStack() as stack:
@@ -80,11 +80,3 @@ def scratch() -> Iterator[Path]:
         yield folder
     finally:
         remove_tree(folder)
-
-
-def _policy(
-    workdir: Path, private: Path, access: Access, env: Mapping[str, str], user_command: Sequence[str]
-) -> Policy:
-    paths = {name: tuple(map(Path, getattr(access, name))) for name in ("read", "write", "sockets", "hidden")}
-    policy = Policy(workdir, private, Path(access.cache), env, user_command=tuple(user_command))
-    return replace(policy, pass_env=tuple(access.env), **paths)  # type: ignore[arg-type]

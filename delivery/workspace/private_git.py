@@ -17,6 +17,7 @@ from delivery.workspace import history
 from delivery.workspace.files import read_inside, remove_tree
 from delivery.workspace.git import Git
 from delivery.workspace.sandbox.credentials import is_git_credential
+from delivery.workspace.sandbox.gitconfig import as_text
 from delivery.workspace.worktree import Worktree
 
 _HARMLESS_SETTING = re.compile(
@@ -176,19 +177,10 @@ def _settings(git: Git) -> dict[str, str]:
 def _config(settings: dict[str, str]) -> str:
     chosen = {key: value for key, value in settings.items() if _HARMLESS_SETTING.fullmatch(key)}
     fixed = {"core.repositoryformatversion": "1", "core.logallrefupdates": "true", "gc.auto": "0"}
-    lines = []
-    for key, value in {**history.NOBODY, **chosen, **fixed}.items():
-        section, _, rest = key.partition(".")
-        subsection, _, name = rest.rpartition(".")
-        bare = re.sub(r"://[^/@]*@", "://", value) if section == "remote" else value
-        lines.append(
-            f"[{section}{' ' + _quoted(subsection) if subsection else ''}]\n{name} = {_quoted(bare)}"
-        )
-    return "\n".join(lines)
-
-
-def _quoted(text: str) -> str:
-    return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))
+    return as_text(
+        (key, re.sub(r"://[^/@]*@", "://", value) if key.startswith("remote.") else value)
+        for key, value in {**history.NOBODY, **chosen, **fixed}.items()
+    )
 
 
 def _exclusions(git: Git, worktree: Worktree, settings: dict[str, str]) -> list[str]:

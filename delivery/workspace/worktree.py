@@ -29,6 +29,20 @@ class Access:
     sockets: Sequence[str] = ()
     env: Sequence[str] = ()
 
+    def policy(
+        self, workdir: Path, private: Path, env: Mapping[str, str], user_command: Sequence[str]
+    ) -> Policy:
+        """A sandbox with what the settings open, for the caller to add to."""
+        return Policy(
+            *(workdir, private, Path(self.cache), env),
+            read=tuple(map(Path, self.read)),
+            write=tuple(map(Path, self.write)),
+            sockets=tuple(map(Path, self.sockets)),
+            pass_env=tuple(self.env),
+            hidden=tuple(map(Path, self.hidden)),
+            user_command=tuple(user_command),
+        )
+
 
 @dataclass
 class Worktree:
@@ -96,22 +110,18 @@ class Worktree:
         read_only: bool = False,
     ) -> AbstractContextManager[Command]:
         """`read_only` shuts the worktree and its git directory, unless the sandbox is off."""
-        access = self.access
         git_read, git_write = ((self.agent_git,), ()) if read_only else ((), (self.agent_git,))
-        policy = Policy(self.path, self.side / self.home, Path(access.cache), env, agent)
+        policy = self.access.policy(self.path, self.side / self.home, env, user_command)
         policy = replace(
             policy,
-            read=tuple(map(Path, (*self.shared, *access.read, *git_read))),
-            write=(self.scratch, *git_write, *also_write, *map(Path, access.write)),
-            sockets=tuple(map(Path, access.sockets)),
-            pass_env=tuple(access.env),
+            agent=agent,
+            read=(*map(Path, self.shared), *policy.read, *git_read),
+            write=(self.scratch, *git_write, *also_write, *policy.write),
             frozen=tuple(self.path / name / ".git" for name in self.submodules),
             replaced={self.path / ".git": self.side / "pointer"},
-            hidden=tuple(map(Path, access.hidden)),
-            user_command=tuple(user_command),
             read_only=read_only,
         )
-        return confined(policy, argv, enabled=access.enabled, interactive=interactive)
+        return confined(policy, argv, enabled=self.access.enabled, interactive=interactive)
 
     def run(
         self,

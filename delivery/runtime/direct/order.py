@@ -41,15 +41,12 @@ def policy_for(
     access = places.access(project or Project(workdir, workdir, workdir), order.settings, order.env)
     scratch = folder / "scratch"
     scratch.mkdir(exist_ok=True)
-    policy = Policy(workdir, folder / "sandbox", Path(access.cache), order.env, driver.files(order.env))
+    command = shlex.split(order.settings.driver(order.driver).command)
+    policy = access.policy(workdir, folder / "sandbox", order.env, command)
     policy = replace(
         policy,
-        read=tuple(map(Path, access.read)),
-        write=(scratch, *map(Path, access.write)),
-        sockets=tuple(map(Path, access.sockets)),
-        pass_env=tuple(access.env),
-        hidden=tuple(map(Path, access.hidden)),
-        user_command=tuple(shlex.split(order.settings.driver(order.driver).command)),
+        agent=driver.files(order.env),
+        write=(scratch, *policy.write),
         read_only=order.mode == Mode.PLAN,
     )
     checkout = Checkout(project.here, project.repository) if project else None
