@@ -23,7 +23,8 @@ COMMANDS = {
     "Computer use": {"desktop": "desktop"},
     "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended", "schedule": "unattended"},
     "Connect": dict.fromkeys(("install", "mcp"), "hosting")
-    | dict.fromkeys(("mcp-profile", "roles", "template"), "staffing")
+    | dict.fromkeys(("mcp-profile", "roles"), "staffing")
+    | {"template": "templates"}
     | {"whatsapp": "whatsapp", "slack": "slack"},
 }
 

@@ -1,11 +1,9 @@
 """The `plan` and `exec` commands."""
 
-import os
-import shlex
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -15,13 +13,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from delivery.cli import output
+from delivery.cli.direct_views import show, show_files, undo_command
 from delivery.cli.options import Format, FormatOption
 from delivery.core.errors import DeliveryError, UsageError
 
 if TYPE_CHECKING:
-    from delivery.operations.direct import DirectResult, FileChange, Permission
+    from delivery.operations.direct import DirectResult, Permission
 
-_MOST_FILES_SHOWN = 100
 
 SessionKey = Annotated[
     str | None,
@@ -138,27 +136,6 @@ class _Terminal:
             allowed = sys.stdin.readline().strip().lower() in ("y", "yes")
             with suppress(DeliveryError):  # the turn has ended, or someone answered elsewhere
                 conversations.answer(self._conversation, request.id, allowed)
-
-
-def show(text: str, style: str) -> None:
-    coloured = style and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    with suppress(OSError):  # a reader that has left must not cut the agent off in the middle of an edit
-        print(f"\x1b[{style}m{text}\x1b[0m" if coloured else text, flush=True)
-
-
-def show_files(files: Sequence["FileChange"]) -> None:
-    output.say(f"Files changed: {len(files) or 'none'}")
-    for file in files[:_MOST_FILES_SHOWN]:
-        output.say(
-            f"  {file.change:<9}{output.one_line(file.path)}{'' if file.restorable else '  (no copy for undo)'}"
-        )
-    if files[_MOST_FILES_SHOWN:]:
-        output.say(f"  ... and {len(files) - _MOST_FILES_SHOWN} more")
-
-
-def undo_command(point: str, workdir: str) -> str:
-    elsewhere = () if os.path.realpath(".") == workdir else ("--workdir", workdir)
-    return shlex.join(("delivery", "undo", point, *elsewhere))
 
 
 def _report(result: "DirectResult") -> None:

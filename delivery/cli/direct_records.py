@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from delivery.cli import output
-from delivery.cli.direct import SessionKey, show_files, undo_command
+from delivery.cli import output, views
+from delivery.cli.direct import SessionKey
+from delivery.cli.direct_views import show_files, undo_command
 from delivery.cli.options import Format, FormatOption
 from delivery.core.errors import UsageError
 
@@ -109,8 +110,4 @@ def _when(moment: float) -> str:
 
 
 def _table(rows: Sequence[Sequence[str]], empty: str) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        output.say(output.one_line("  ".join(map(str.ljust, row, widths))).rstrip())
-    if not rows:
-        output.say(empty)
+    views.grid(rows) if rows else output.say(empty)

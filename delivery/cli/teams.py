@@ -1,16 +1,14 @@
 """The `teams` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from delivery.cli import direct, output
+from delivery.cli.direct_views import show, show_files, undo_command
 from delivery.cli.options import Format, FormatOption
 from delivery.core.errors import DeliveryError, UsageError
-
-if TYPE_CHECKING:
-    from delivery.operations.teams import TeamRun
 
 
 def teams(
@@ -74,14 +72,18 @@ def teams(
 
         task, folder = conversations.as_task(conversation, task, limited=limited)
         workdir = workdir or folder
+    request = operation.TeamRun(task, workdir, driver, model, seconds, template, resume)
     if pr:
-        _as_pull_request(
-            operation.TeamRun(task, workdir, driver, model, seconds, template), timeout, limited, format
-        )
+        from delivery.cli.looking import follow
+
+        spawned = operation.spawn(request, limited=limited)
+        for note in spawned.notes:
+            output.note(note)
+        follow(workdir, [spawned.task["id"]], format, timeout=timeout)
         return
     result = operation.run(
-        operation.TeamRun(task, workdir, driver, model, seconds, template, resume),
-        lambda line: direct.show(line, "") if format == Format.TEXT else None,
+        request,
+        lambda line: show(line, "") if format == Format.TEXT else None,
         limited=limited,
         stop=direct.stop_on_signals(),
     )
@@ -89,21 +91,9 @@ def teams(
         output.as_json(result)
     else:
         output.say(f"\n{result.text}\n" if result.text else "")
-        direct.show_files(result.files)
-        undo = result.restore_point and direct.undo_command(result.restore_point, result.workdir)
+        show_files(result.files)
+        undo = result.restore_point and undo_command(result.restore_point, result.workdir)
         board = f"delivery board list --channel {result.conversation}"
         output.pairs({"task_id": result.conversation, "board": board, "undo": undo})
     if not result.ok:
         raise DeliveryError(result.error)
-
-
-def _as_pull_request(run: "TeamRun", timeout: float | None, limited: bool, format: Format) -> None:
-    from delivery.cli.looking import follow
-    from delivery.operations import limits, orders, spawning
-
-    repo = limits.require_allowed_repository(run.workdir) if limited else run.workdir
-    asked = orders.NewTask(run.task, driver=run.driver, model=run.model, team=orders.Team(run.template))
-    (spawned,) = spawning.spawn(repo, [asked])
-    for note in spawned.notes:
-        output.note(note)
-    follow(repo, [spawned.task["id"]], format, timeout=timeout)

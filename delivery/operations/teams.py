@@ -63,6 +63,13 @@ def run(
     )
 
 
+def spawn(request: TeamRun, *, limited: bool) -> spawning.Spawned:
+    """The same team, for a pull request. It does not wait."""
+    repo = limits.require_allowed_repository(request.workdir) if limited else request.workdir
+    asked = NewTask(request.task, driver=request.driver, model=request.model, team=Team(request.template))
+    return spawning.spawn(repo, [asked])[0]
+
+
 def _repository(workdir: Path | None) -> Project:
     try:
         return project.find(workdir)
