@@ -9,7 +9,7 @@ import pytest
 
 from delivery.toolbox.desktop import chords
 from delivery.toolbox.desktop.caution import is_terminal
-from tests.support.desktop import HARD, PYTHON, ROLE, agent_of, form, own_screen, program, running
+from tests.support.desktop import HARD, PYTHON, ROLE, agent_of, ended, form, own_screen, program, running
 from tests.support.user import eventually
 
 PROBE = """
@@ -24,16 +24,6 @@ setsid sleep 600 &
 def server_of(user):
     (found,) = (each for each in psutil.Process().children() if ROLE in each.cmdline())
     return found
-
-
-def ended(processes):
-    def gone(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    return eventually(lambda: all(map(gone, processes)), lambda: [p for p in processes if not gone(p)])
 
 
 @pytest.mark.slow

@@ -2,19 +2,21 @@
 
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support import real_agents
-from tests.support.desktop import HARD, PYTHON, ROLE, TEAM, form, program
+from tests.support.desktop import HARD, PYTHON, ROLE, TEAM, ended, form, program
 from tests.support.model_server import Mcp, ModelServer, steps
+from tests.support.user import eventually
 
 pytestmark = [pytest.mark.agents, pytest.mark.slow]
 
 OTHERS = r"""
-tool() { CALL "$@"; }
 case $DELIVERY_TASK_ID in
 *.frontend-agent) echo 'form { color: red }' > form.css
   tool board_submit '{"item": 1, "summary": "Made it.", "evidence": ["I ran it."]}';;
@@ -30,12 +32,28 @@ case $DELIVERY_TASK_ID in
   fi;;
 esac
 """
+WAITING = """
+case $DELIVERY_TASK_ID in
+*.computer-use-agent) tool claw_desktop_launch_app '{"program": "setsid", "arguments": ["-f", "sleep", "600"]}'
+  reached launched; sleep 600;;
+*) tool delegate '{"role": "computer-use-agent", "title": "Try", "description": "Do it.", "criteria": ["It works."]}';;
+esac
+"""
+
+
+def cast(user, script, more=""):
+    client = shutil.copy(Path(__file__).parents[1] / "support/call_tool.py", user.notes)
+    user.agent(
+        f'tool() {{ {shlex.join([str(Path(sys.executable).resolve()), "-IS", client])} "$@"; }}{script}'
+    )
+    user.write({".openclaw/team.toml": TEAM + more}, user.home)
 
 
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize("driver", ["claudecode", "codex", "opencode", "gemini-cli"])
 def test_an_agent_fills_in_a_form_and_its_snapshot_passes_the_screenshot_gate(user, driver):
-    script = steps(
+    member, seen = f"t.{ROLE}", {}
+    plan = steps(
         Mcp("claw_desktop_launch_app", {"program": PYTHON, "arguments": program(user, "form"), "wait": 120}),
         Mcp("claw_desktop_type", {"text": HARD}),
         Mcp("claw_desktop_type_into_element", {"name": "City", "text": "Zürich"}),
@@ -43,10 +61,15 @@ def test_an_agent_fills_in_a_form_and_its_snapshot_passes_the_screenshot_gate(us
         Mcp("claw_desktop_snapshot", {"save_as": "sign up"}),
         Mcp("board_submit", {"item": 2, "summary": "It saves.", "evidence": ["See the snapshot."]}),
     )
-    client = user.notes / "call_tool.py"
-    client.write_bytes((Path(__file__).parents[1] / "support/call_tool.py").read_bytes())
-    user.agent(OTHERS.replace("CALL", shlex.join([str(Path(sys.executable).resolve()), "-IS", str(client)])))
-    user.write({".openclaw/team.toml": f'{TEAM}roles.{ROLE}.driver = "{driver}"\n'}, user.home)
+
+    def script(request):
+        if request.step == 5 and not seen:
+            seen["windows"] = user.run("desktop", "windows", "--task-id", member, code=None).stdout
+            seen["family"] = psutil.Process(user.runner(member)).children(recursive=True)
+            seen["names"] = {each.name() for each in seen["family"] if each.is_running()}
+        return plan(request)
+
+    cast(user, OTHERS, f'roles.{ROLE}.driver = "{driver}"')
     with ModelServer(script) as model:
         user.env |= real_agents.configure(driver, user.home, model.url).env
         user.configure(check_command="true", **{f"driver_{driver.replace('-', '_')}_enabled": True})
@@ -58,4 +81,20 @@ def test_an_agent_fills_in_a_form_and_its_snapshot_passes_the_screenshot_gate(us
     assert user.gates()["screenshot"] == "pass"
     (pull,) = user.sql("SELECT body FROM local_pulls")
     assert re.search(r"!\[sign-up[^]]*\]\(", pull["body"])
-    assert "click_element name='Save'" in user.run("show", f"t.{ROLE}").stdout
+    assert "click_element name='Save'" in user.run("show", member).stdout
+    assert "'Sign up'" in seen["windows"]
+    assert "Xvfb" in seen["names"]
+    ended(seen["family"])
+    assert "no private display" in user.refused("desktop", "windows", "--task-id", member)
+
+
+@pytest.mark.parametrize("sandbox", ["on", "off"])
+def test_killing_a_team_ends_its_display_and_all_that_runs_there(user, sandbox):
+    user.configure(sandbox=sandbox)
+    cast(user, WAITING)
+    user.spawn("--team")
+    eventually((user.notes / "launched").exists, seconds=150)
+    family = psutil.Process(user.runner(f"t.{ROLE}")).children(recursive=True)
+    assert {"Xvfb", "openbox", "sleep"} <= {each.name() for each in family}
+    user.run("kill", "t")
+    ended(family)

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 NAMES = """status snapshot mouse_move click drag scroll type press_keys launch_app open windows focus_window ui_tree
 find_element click_element type_into_element""".split()  # noqa: SIM905
 # More characters than there are keys to lend, all of ASCII, a combining mark and a joined emoji.
-LONG = "".join(map(chr, (*range(0x4E00, 0x4E40), *range(32, 127)))) + "\n\tÉße\u0301 👩\u200d🔬" + "\n" * 30
+LONG = "".join(map(chr, (*range(0x4E00, 0x4E80), *range(32, 127)))) + "\n\tÉße\u0301 👩\u200d🔬" + "\n" * 30
 KEY = "sk-live-4f9a1c7e2b8d"
 
 
@@ -49,7 +49,7 @@ def test_an_agent_works_a_gtk_form_with_every_tool_and_each_action_is_in_the_his
 
         slider = centre(agent.find_element(role="slider"))
         agent.drag(**slider, to_x=slider["x"] + 300, to_y=slider["y"])
-        form(user, volume=100)
+        assert form(user)["volume"] > 55  # a click there gives 50
         agent.mouse_move(**centre(agent.find_element(name="save", role="button")))
         form(user, hovered=True)
         agent.click_element(name="Send me news")

@@ -21,7 +21,7 @@ def place(box: Sequence[int] | None) -> str:
 
 
 def window_line(window: Found) -> str:
-    states = [state for state in ("active", "minimized") if window[state]]
+    states = [state for state in ("active", "hidden") if window[state]]
     return " ".join(
         (window["id"], repr(window["title"]), f"({window['app']})", place(window["box"]), *states)
     )

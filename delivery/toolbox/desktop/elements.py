@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -65,16 +66,19 @@ def system_tree() -> Tree:
 def gathered(tree: Tree, title: str | None) -> tuple[list[Element], bool]:
     """Also whether that is all of them."""
     found, deadline = [], time.monotonic() + _SECONDS
-    for element in tree.walk(title):
-        found.append(element)
-        if len(found) >= _MOST or time.monotonic() > deadline:
-            return found, False
-    return found, True
+    with suppress(TimeoutError):  # the back end's own limit
+        for element in tree.walk(title):
+            found.append(element)
+            if len(found) >= _MOST or time.monotonic() > deadline:
+                break
+        else:
+            return found, True
+    return found, False
 
 
 def matching(elements: Sequence[Element], name: str, role: str) -> list[Element]:
-    """Those of just that name, or else those whose name holds it."""
-    fitting = [each for each in elements if _bare(role) in _bare(each.role)]
+    """Those of just that name, or else those whose name holds it. A window is one only if its role is given."""
+    fitting = [each for each in elements if _bare(role) in _bare(each.role) and (role or each.depth)]
     exact = [each for each in fitting if name and _bare(each.name) == _bare(name)]
     return exact or [each for each in fitting if _bare(name) in _bare(each.name)]
 
@@ -122,7 +126,7 @@ def phrases(lines: Sequence[Sequence[Word]], name: str) -> list[Element]:
     """Where the words of the name stand together."""
     size = max(1, len(name.split()))
     runs = [from_words(line[n : n + size]) for line in lines for n in range(len(line) - size + 1)]
-    return matching(runs, name, "")
+    return matching(runs, name, OCR)
 
 
 def _bare(text: str) -> str:

@@ -19,7 +19,7 @@ class Hands:
         if sys.platform == "linux":
             from delivery.toolbox.desktop.x_keyboard import Keyboard
 
-            self._keyboard = Keyboard()
+            self._keyboard = Keyboard(real=real)
 
     def size(self) -> tuple[int, int]:
         width, height = pyautogui.size()
@@ -67,6 +67,9 @@ class Hands:
     def press(self, chord: Sequence[str]) -> None:
         pyautogui.failSafeCheck()
         keys = [_NAMES.get(key, key) for key in chord]
+        if sys.platform == "linux" and len(keys[-1]) == 1:  # pyautogui takes the layout for the American
+            pyautogui.platformModule.keyboardMapping[keys[-1]], shifted = self._keyboard.key_for(keys[-1])
+            keys[:0] = ["shift"] * (shifted and "shift" not in keys)
         try:
             for key in keys:
                 pyautogui.platformModule._keyDown(key)

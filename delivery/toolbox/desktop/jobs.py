@@ -146,7 +146,7 @@ class Jobs:
     def _read(self, known: list[Element], name: str, window: str) -> list[Element]:
         """By OCR, but not on a control that the tree knows: there the tree's "no" stands."""
         read = elements.phrases(self._lines(window), name) if name else []
-        boxes = [each.box for each in elements.matching(known, name, "") if each.box and each.depth]
+        boxes = [each.box for each in elements.matching(known, name, "") if each.box]
         return [each for each in read if not any(sight.holds(box, *each.centre) for box in boxes)]
 
     def _lines(self, window: str) -> list[list[sight.Word]]:

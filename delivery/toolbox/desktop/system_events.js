@@ -3,7 +3,8 @@
 const events = Application("System Events");
 const FIELDS = ["AXTextField", "AXTextArea", "AXComboBox"];
 const TOGGLES = ["AXCheckBox", "AXRadioButton"];
-const MOST = 3000, DEEPEST = 60, LONGEST_VALUE = 500, MILLISECONDS = 20000;
+const MOST = 3000, DEEPEST = 60, LONGEST_VALUE = 500, MILLISECONDS = 12000;
+const NOT_ALLOWED = [-1743, -25211];
 
 function nameOf(facts) {
   // Where a program gives no description, System Events repeats the role's.
@@ -46,13 +47,17 @@ function walk(title) {
   }
 
   for (const process of events.processes.whose({ visible: true })()) {
-    const app = process.name(), pid = process.unixId();
-    process.windows.properties().forEach((facts, n) => {
-      const window = nameOf(facts);
-      if (title === null || title === window) visit(process.windows[n], facts, { app, pid, window }, [n]);
-    });
+    try {
+      const app = process.name(), pid = process.unixId();
+      process.windows.properties().forEach((facts, n) => {
+        const window = nameOf(facts);
+        if (title === null || title === window) visit(process.windows[n], facts, { app, pid, window }, [n]);
+      });
+    } catch (error) {
+      if (NOT_ALLOWED.includes(error.errorNumber) || /assistive access/.test(error.message)) throw error;
+    }
   }
-  return found;
+  return { found, whole: Date.now() <= deadline };
 }
 
 function located({ pid, path, role, name }) {

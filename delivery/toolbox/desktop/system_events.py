@@ -18,9 +18,12 @@ class SystemEvents:
     name = "System Events"
 
     def walk(self, title: str | None) -> Iterator[Element]:
-        for found in _run(job="walk", title=title):
+        walked = _run(job="walk", title=title)
+        for found in walked["found"]:
             role = re.sub(r"\B([A-Z])", r" \1", found.pop("role").removeprefix("AX")).lower()
             yield Element(role, **found)
+        if not walked["whole"]:
+            raise TimeoutError
 
     def press(self, element: Element) -> bool:
         return bool(_run(job="press", handle=element.handle))

@@ -31,7 +31,7 @@ def active() -> Window | None:
 
 def at(x: int, y: int) -> list[Window]:
     """Those that hold the point, the topmost first."""
-    return [each for each in listed() if not each["minimized"] and holds(each["box"], x, y)]
+    return [each for each in listed() if not each["hidden"] and holds(each["box"], x, y)]
 
 
 def named(name: str) -> Window:
@@ -40,7 +40,7 @@ def named(name: str) -> Window:
 
 def focus(name: str) -> Window:
     window, handle = _choose(name)
-    if window["minimized"]:
+    if handle.isMinimized:
         handle.restore()
     handle.activate()
     deadline = time.monotonic() + _FOCUS_SECONDS
@@ -48,7 +48,7 @@ def focus(name: str) -> Window:
         if time.monotonic() > deadline:
             raise DeliveryError(f"{window['title']!r} did not take the focus.", "A dialog may be holding it.")
         time.sleep(0.02)
-    return window | {"active": True, "minimized": False}
+    return window | {"active": True, "hidden": False}
 
 
 def _choose(name: str) -> tuple[Window, Any]:
@@ -79,5 +79,5 @@ def _described(handle: Any) -> Window:
         number, app = hex(handle.getHandle()), (handle._xWin.get_wm_class() or [""])[-1]
     else:
         number, app = str(handle.getHandle()), handle.getAppName()
-    states = {"active": bool(handle.isActive), "minimized": bool(handle.isMinimized)}
+    states = {"active": bool(handle.isActive), "hidden": bool(handle.isMinimized or not handle.isVisible)}
     return {"id": number, "title": handle.title or "", "app": app, "box": list(handle.box), **states}

@@ -5,8 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from tests.support.toolbox.host import OFFLINE, as_role
 from tests.support.user import eventually
@@ -45,6 +47,17 @@ def form(user, name="form", /, **wanted):
 def centre(line):
     x, y, width, height = map(int, re.search(r"at (\d+),(\d+) size (\d+)x(\d+)", line).groups())
     return {"x": x + width // 2, "y": y + height // 2}
+
+
+def ended(processes):
+    def living():
+        found = []
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                found += [process] * (process.status() != psutil.STATUS_ZOMBIE)
+        return found
+
+    eventually(lambda: not living(), lambda: f"the end of {living()}")
 
 
 class Agent:
