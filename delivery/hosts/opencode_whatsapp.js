@@ -45,7 +45,11 @@ export const DeliveryWhatsApp = async ({ client, directory }) => {
   async function obey(id, { prompt, mode, abort, warn }) {
     const state = stateOf(id);
     if (warn) return client.tui.showToast({ body: { message: warn, variant: "warning" } }).catch(() => {});
-    if (abort) return client.session.abort({ path: { id } });
+    if (abort) {
+      const turn = state.turn;
+      await client.session.abort({ path: { id } });
+      return state.turn === turn && end(state, { aborted: true });
+    }
     state.turn = { prompt };
     // With no agent and model OpenCode would use its defaults, and a session in plan mode could write.
     const body = { ...state.last, ...(mode === "plan" && { agent: "plan" }), parts: [{ type: "text", text: prompt }] };

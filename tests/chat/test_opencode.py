@@ -10,6 +10,7 @@ import pytest
 from tests.support.chat.whatsapp import Phone
 from tests.support.linked import Running
 from tests.support.model_server import ModelServer, Say, Shell, steps
+from tests.support.user import eventually
 
 pytestmark = [pytest.mark.slow, pytest.mark.agents]
 
@@ -44,7 +45,7 @@ def test_the_running_conversation_is_bound_prompted_and_unbound(host):
                 next(line for line in server.stdout if b"listening" in line)
                 session = api.post("/session", json={"title": "t"}).json()["id"]
 
-                def slash(name, arguments=""):
+                def slash(name, arguments="", session=session):
                     body = {"command": f"claw-whatsapp-{name}", "arguments": arguments, "agent": "careful"}
                     api.post(f"/session/{session}/command", json=body).raise_for_status()
                     return api.get(f"/session/{session}/message").json()[-2]["parts"][0]["text"]
@@ -76,6 +77,11 @@ def test_the_running_conversation_is_bound_prompted_and_unbound(host):
 
                 assert "No longer receiving: work" in slash("unbind-account")
                 assert re.search(r"work +connected .* off", slash("accounts"))
+                brief = api.post("/session", json={"title": "t"}).json()["id"]
+                assert brief in slash("bind-account", session=brief)
+                api.delete(f"/session/{brief}").raise_for_status()
+                eventually(lambda: not (phone.private / "environment.json").exists(), "it to be unbound")
+
                 body = {"parts": [{"type": "text", "text": "Bind it"}]}
                 api.post(f"/session/{session}/message", json=body).raise_for_status()
                 phone.notes("What is it, again?")

@@ -78,6 +78,10 @@ def test_a_thread_is_a_conversation_and_a_stranger_gets_nothing_run(host, slack)
     for text in ("Write", "!delivery Write"):
         slack.gets(MEMBER, text)
         slack.hears("allowed_paths is empty")
+    host.run(
+        "notify", "--test", "--notify-channel", "delivery-slack", "--notify-target", f"{ROOM}/{first['ts']}"
+    )
+    slack.hears("This is a test", to=thread)
     host.run("slack", "revoke", MEMBER)
     slack.gets(MEMBER, "help")
     slack.sockets[-1].send(json.dumps({"type": "disconnect", "reason": "refresh_requested"}))
@@ -135,3 +139,34 @@ def test_a_connection_that_is_cut_in_silence_comes_back(slack):
     assert "delivery slack login work" in slack.user.run("doctor", code=None).stdout
     slack.log_in()
     slack.connections(3)
+
+
+def test_plan_mode_the_time_limit_retry_and_the_emergency_stop_apply_to_a_chat(host, slack):
+    def ask(text, *answers):
+        slack.gets(MEMBER, text)
+        return [slack.hears(each) for each in answers]
+
+    ask("!plan Write", "Started.", "Finished.")
+    host.run("slack", "receive-on", "--mode", "plan")
+    ask("!coding Write", "Started.", "Finished.")
+    assert not (host.repo / "made.txt").exists()
+    ask("undo", "may not change files")
+    ask("Hang", "Started.")
+    ask("stop", "Stopping.", "Stopped.")
+    host.configure(max_timeout_seconds=1)
+    ask("Hang", "Started.", "Time ran out after 1 s")
+
+    host.spawn(prompt="Paint it")
+    host.run("kill", "t")
+    ask("status t", "Task t stopped")
+    ask("retry t Use blue", "Started task t", "Task t is ready to merge: swarm/t")
+    host.run("merge", "t")
+    slack.hears("Task t was merged")
+
+    host.run("stop")
+    with host.start("slack", "start", "--foreground") as service:
+        slack.connections(2)
+        ask("Look", "is stopped")
+        host.run("slack", "remove", "work")
+        assert service.wait() == 0
+    assert not list(host.home.rglob("tokens.json"))

@@ -5,6 +5,8 @@ import os
 import signal
 import stat
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import zxingcpp
@@ -107,6 +109,9 @@ def test_pair_bind_prompt_finish_revoke(host):
     assert len(host.heard()) == 4
     assert not (host.repo / "made.txt").exists()
 
+    host.run("notify", "--test", "--notify-channel", "delivery-whatsapp", "--notify-target", "me")
+    phone.hears("This is a test", to="15555550100@s.whatsapp.net")
+
     modes = {stat.S_IMODE(path.stat().st_mode) for path in phone.private.iterdir() if path.suffix != ".lock"}
     assert modes == {0o600}
     assert {stat.S_IMODE(path.stat().st_mode) for path in (phone.private, phone.private.parent)} == {0o700}
@@ -168,3 +173,9 @@ def test_the_real_library_with_no_network_fails_its_login_in_one_line(user):
     [line] = done.stderr.splitlines()
     assert line.startswith("error: The login failed: failed to dial")
     assert (user.home / ".openclaw/delivery/chat/whatsapp-work/session.db").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_agent_that_we_start_is_offered_none_of_the_tools(user):
+    user.configure(allowed_paths=user.repo, sandbox_allow_read=f"{sys.prefix},{Path(__file__).parents[2]}")
+    user.agent(f"""echo '{{"id": 1, "method": "tools/list"}}' | '{COMMAND}' mcp""")
+    assert '"result": {"tools": []}' in user.json("plan", "List them")["text"]

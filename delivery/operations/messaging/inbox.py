@@ -78,6 +78,8 @@ def interrupt(asking: Received, verbs: Collection[str]) -> bool:
     """Stop the turns that came from the same chat, and drop those that wait. False if there are none."""
     with accounts.transaction() as store:
         same = {"account": asking.account, "chat": asking.chat, "thread": asking.thread}
+        if store.count(Received, **same) == 1:  # typed outside any thread, where it means the sender's own
+            same = {"account": asking.account, "chat": asking.chat, "sender": asking.sender}
         found = [
             each for step in (Step.TAKEN, Step.QUEUED) for each in store.all(Received, step=step, **same)
         ]
