@@ -15,7 +15,8 @@ _SECONDS_TO_LISTEN = 10  # an OpenCode session that was just bound needs a momen
 
 
 def move_on(account: Account) -> None:
-    messages = inbox.unfinished(account)
+    if not (messages := inbox.unfinished(account)):
+        return
     for message in messages:
         if message.step == Step.NEW:
             _read(message, connection.find(account.service, account.name))
@@ -25,9 +26,7 @@ def move_on(account: Account) -> None:
             inbox.settle(message, phrase("closed"), only_if=Step.QUEUED)
     if any(each.step == Step.TAKEN for each in messages):
         inbox.give_up_on_the_dead()
-    for lane in (
-        {each.lane for each in inbox.unfinished(account) if each.step == Step.QUEUED} if messages else ()
-    ):
+    for lane in {each.lane for each in inbox.unfinished(account) if each.step == Step.QUEUED}:
         if not lane.startswith(OPENCODE):
             _start(account, lane)
 
