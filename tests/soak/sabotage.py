@@ -11,7 +11,7 @@ def unnoticed(audit):
     task, sleeper = row["id"], []
 
     def drop_kept_refs():
-        refs = user.git("for-each-ref", "--format=%(refname)", "refs/delivery").split()
+        refs = user.git("for-each-ref", "--format=%(refname)", "refs/delivery", "refs/remotes").split()
         for ref in refs:
             user.git("update-ref", "-d", ref)
 
