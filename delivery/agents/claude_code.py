@@ -38,6 +38,10 @@ _READ_ONLY = (
 _UNATTENDED = ("--permission-mode=bypassPermissions", "--disallowedTools=EnterWorktree")
 _FAULTS = {
     "authentication_failed": Fault.LOGIN,
+    "cloud_credential_error": Fault.LOGIN,
+    "oauth_org_not_allowed": Fault.LOGIN,
+    "account_on_hold": Fault.LOGIN,
+    "verification_required": Fault.LOGIN,
     "model_not_found": Fault.MODEL,
     "billing_error": Fault.USAGE_LIMIT,
     "server_error": Fault.OUTAGE,

@@ -89,7 +89,7 @@ def _pull_request(case: Case) -> Result:
 def _mergeable(case: Case) -> Result:
     if case.branch.conflicts:
         return Mark.FAIL, f"it conflicts with {case.pull.base} in {', '.join(case.branch.conflicts[:10])}"
-    if case.pull.behind and not case.branch.current:
+    if (case.pull.behind or case.branch.driven) and not case.branch.current:
         return Mark.FAIL, f"it must be up to date with {case.pull.base}"
     if case.pull.blocked:
         overdue = case.now - case.task.head_since >= case.rules.ci_timeout_seconds

@@ -58,6 +58,7 @@ class Branch:
     ahead: bool  # it has a commit that the base lacks
     current: bool  # it has every commit of the base
     conflicts: tuple[str, ...] = ()
+    driven: bool = False  # it may merge cleanly only by a merge driver, which a hosted forge ignores
     empty: bool = False  # merging it would change no file
     ui_change: bool = False
     expects_ci: bool = False

@@ -97,6 +97,7 @@ def _branch(context: Context, pull: PullRequest, *, confirm: bool) -> Branch:
         ahead=not history.contains(git, base, tip),
         current=current,
         conflicts=() if current else history.try_merge(git, tip, base).conflicts,
+        driven=context.rules.hosted and not current and history.leans_on_driver(git, changed, fork, base),
         empty=not changed,
         ui_change=gates.is_ui_change(changed),
         expects_ci=context.rules.hosted and (bool(pull.checks) or _has_ci(context, tip, base)),

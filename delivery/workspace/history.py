@@ -91,6 +91,14 @@ def try_merge(git: Git, ours: str, theirs: str) -> Merge:
     return Merge(tree, tuple(conflicts or ["(renamed folders)"]) if reply.code else ())
 
 
+def leans_on_driver(git: Git, ours: Sequence[str], fork: str, theirs: str) -> bool:
+    """Whether one of our changed files, which `theirs` changed too, has a merge driver such as `union`."""
+    fields = git("check-attr", "-z", "--stdin", "merge", stdin="\0".join(ours)).split("\0")
+    plain = ("unspecified", "set", "unset", "text", "binary")
+    driven = {path for path, driver in zip(fields[::3], fields[2::3], strict=False) if driver not in plain}
+    return bool(driven) and not driven.isdisjoint(changed_paths(git, fork, theirs))
+
+
 def bring_in(git: Git, work: str, other: str, message: str) -> tuple[str, tuple[str, ...]]:
     """`work` with `other` merged in, and the files in conflict. With any, the commit is unfinished."""
     if contains(git, work, other):

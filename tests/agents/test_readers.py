@@ -151,3 +151,13 @@ def test_no_output_makes_a_reader_raise_or_give_text_that_cannot_be_stored(name:
 
         assert isinstance(run.ending, Result | Error)
         assert not any("\ud83d" in string for event in run.events for string in strings(astuple(event)))
+
+
+@pytest.mark.parametrize(
+    "kind", ["cloud_credential_error", "oauth_org_not_allowed", "account_on_hold", "verification_required"]
+)
+def test_claude_codes_other_troubles_with_an_account_are_no_fault_of_the_work(kind: str) -> None:
+    """The kinds are those of SDKAssistantMessageError in its SDK."""
+    records = [{"type": "assistant", "error": kind}, {"type": "result", "is_error": True, "result": "No."}]
+    (error,) = replay("claudecode", [json.dumps(record) for record in records], 1).all(Error)
+    assert error.fault is Fault.LOGIN

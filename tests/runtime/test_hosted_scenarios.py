@@ -261,3 +261,14 @@ def test_with_no_ci_the_check_runs_on_a_pushed_commit_and_on_the_merged_result(m
     head = member.json("merge", "t")["head_commit"]
     assert (member.notes / "checked").read_text().split()[-1] == head
     assert repository.git("main", "rev-parse", f"{head}^2") == base
+
+
+@on(GITEA)
+def test_a_merge_that_only_our_merge_driver_can_do_is_done_before_the_task_is_ready(member, repository):
+    repository.push("main", {".gitattributes": "NEWS merge=union\n", "NEWS": "Old.\n"})
+    member.git("pull", "--quiet")
+    first = opened(member, agent="echo Ours. >> NEWS")["head_commit"]
+    repository.push("main", {"NEWS": "Old.\nTheirs.\n"})
+    eventually(lambda: member.monitor()["head_commit"] != first, lambda: member._story("t"))
+    assert member.file(member.task()["head_commit"], "NEWS") == "Old.\nOurs.\nTheirs."
+    assert len(member.prompts()) == 1

@@ -82,7 +82,7 @@ class Reading:
             approvals_missing=decision == "REVIEW_REQUIRED" or approvals < protection.approvals,
             threads_block=protection.resolved_threads
             and any(c.thread and not c.resolved for c in talk.comments),
-            # GitHub ignores merge drivers such as `union`, so git may find no conflict where it does.
+            # Our git, with the user's settings, may find no conflict where GitHub does.
             behind=pull["mergeStateStatus"] in ("BEHIND", "DIRTY"),
             merging=pull["isInMergeQueue"] or pull["autoMergeRequest"] is not None,
             version=talk.version,
