@@ -77,3 +77,11 @@ def test_the_server_offers_exactly_the_operations_that_the_page_uses():
     for name in (*offered, *calls.FEEDS.values()):
         calls._find(name)
     assert not re.search("innerHTML|dangerouslySetInnerHTML|import\\(", scripts)
+
+
+def test_the_advice_that_the_page_rewords_is_still_given():
+    folder = Path(calls.__file__).parent
+    source = "".join(path.read_text() for path in folder.parent.rglob("*.py"))
+    phrases = re.findall(r'(?m)^  "(.+)": ', (folder / "static/lib/wording.js").read_text())
+    assert phrases
+    assert [phrase for phrase in phrases if phrase not in source] == []

@@ -26,7 +26,7 @@ def test_a_task_is_spawned_watched_through_a_retry_and_merged(user, console, pag
     page.get_by_label("Base branch").fill("nowhere")
     page.tolerated.append("409")
     press(page, "Start task")
-    expect(page.get_by_role("alert")).to_contain_text("nowhere")
+    expect(page.get_by_role("alert")).to_contain_text("no branch nowhere. Fill in “Base branch”, or")
     inspect("spawn", narrow=True)
     page.get_by_label("Base branch").fill("")
     page.keyboard.press("Control+Enter")
@@ -130,3 +130,9 @@ def test_tasks_are_answered_reviewed_stopped_killed_and_cleaned_up(user, console
     expect(page.get_by_role("dialog")).to_contain_text("kept on refs/delivery/kept/slow/")
     confirm(page, "Clean up")
     assert user.task("slow")["cleaned_at"]
+
+    reason = "`delivery retry slow` takes a --message or another --driver. `delivery kill asks` ends that."
+    user.sql("UPDATE tasks SET last_error_reason = ? WHERE id = 'slow'", reason)
+    expect(page.locator("p.banner")).to_have_text(
+        "“Retry” takes a message or another agent. delivery kill asks ends that."
+    )

@@ -44,6 +44,11 @@ def test_mail_is_followed_and_a_work_item_is_accepted(user, browser, console, pa
     expect(page.get_by_role("region", name="In review")).to_contain_text(MARKUP)
     inspect("board")
 
+    board.board_add(crew.boss, "Log out", ("It works",))
+    page.get_by_role("region", name="To do").get_by_role("link").click()
+    expect(page.get_by_role("dialog").locator(".badge")).to_have_text("To do")
+    page.keyboard.press("Escape")
+
     page.get_by_role("link", name="Tasks").click()
     page.get_by_role("region", name="Needs you").get_by_role("link", name="Inspect").click()
     expect(page.get_by_role("dialog")).to_contain_text(

@@ -3,6 +3,7 @@ import { call, useCall } from "../lib/api.js";
 import { count, duration } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { html, useMemo } from "../lib/ui.js";
+import { forChat } from "../lib/wording.js";
 import { Block, Button, Icon, Problem, Prose, toast } from "../parts/basics.js";
 import { ask } from "../parts/dialog.js";
 import { Markdown } from "../parts/markdown.js";
@@ -27,7 +28,7 @@ function draw({ turn: { asked, parts, ended, draft }, summary, live, onTool }) {
       ${draft && html`<div class="draft"><${Markdown} text=${draft} /></div>`}
       ${ended?.text && !parts.some((part) => part.type === "Text") && html`<${Markdown} text=${ended.text} />`}
       ${ended?.files.length > 0 && html`<${Files} ended=${ended} workdir=${summary.workdir} />`}
-      ${["failed", "timed_out"].includes(ended?.status) && html`<${Problem} text=${ended.error} />`}
+      ${["failed", "timed_out"].includes(ended?.status) && html`<${Problem} text=${forChat(ended.error)} />`}
       <p class="row soft byline">
         ${live && !ended && html`<span class="dot ${waits ? "warn" : "busy"}" />`}
         ${[

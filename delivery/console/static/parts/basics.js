@@ -1,6 +1,7 @@
 // The small parts that every view is made of.
 import { duration, seconds } from "../lib/format.js";
 import { h, html, shared, useNow, useState } from "../lib/ui.js";
+import { reworded } from "../lib/wording.js";
 import icons from "../vendor/icons.js";
 
 export const Icon = ({ name, tone = "" }) =>
@@ -29,7 +30,7 @@ export const Badge = ({ tone = "", children, ...rest }) => html`<span class="bad
 export const Prose = ({ text }) => (text ?? "").split(/`([^`\n]+)`/).map((part, n) => (n % 2 ? html`<code>${part}</code>` : part));
 
 export const Problem = ({ text }) =>
-  text && html`<p class="notice bad" role="alert"><${Icon} name="circle-alert" /><span><${Prose} text=${text} /></span></p>`;
+  text && html`<p class="notice bad" role="alert"><${Icon} name="circle-alert" /><span><${Prose} text=${reworded(text)} /></span></p>`;
 
 export const Empty = ({ icon, title, text, children }) => html`
   <div class="empty">
@@ -87,7 +88,7 @@ export const Toasts = () => html`
     ${toasts.use().map(({ text, tone, close }) => html`
       <div class="toast">
         <${Icon} name=${tone ? "circle-alert" : "circle-check"} tone=${tone || "good"} />
-        <span><${Prose} text=${text} /></span>
+        <span><${Prose} text=${reworded(text)} /></span>
         <${Button} icon="x" label="Dismiss" kind="quiet" onClick=${close} />
       </div>`)}
   </div>`;

@@ -70,7 +70,7 @@ const merge = (task) =>
   ask({
     title: `Merge “${task.title}”`,
     text: `Every gate passes on commit \`${task.head_commit.slice(0, 8)}\`. That commit is merged, and no other.`,
-    body: html`<${Gates} gates=${task.gates} />`,
+    body: html`<${Gates} task=${task} />`,
     confirm: "Merge",
     async run() {
       const { status } = await call("merging.merge", at(task));

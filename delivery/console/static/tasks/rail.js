@@ -10,7 +10,7 @@ const Part = ({ title, note, children }) => html`<section aria-label=${title}><d
 export const Rail = ({ task }) => html`
   <aside class="rail scroll" aria-label="About the task" tabindex="0">
     <${Part} title="Gates" note=${task.gates.length > 0 && task.head_commit && html`<code class="soft">${task.head_commit.slice(0, 8)}</code>`}>
-      ${task.gates.length ? html`<${Gates} gates=${task.gates} />` : html`<p class="soft">They are judged each time an attempt is published.</p>`}
+      ${task.gates.length ? html`<${Gates} task=${task} />` : html`<p class="soft">They are judged each time an attempt is published.</p>`}
     <//>
     ${task.concerns.length > 0 && html`<${Part} title="A retry asks less of the checks">${task.concerns.map((text) => html`<p class="warn"><${Prose} text=${text} /></p>`)}<//>`}
     ${task.reviews.length > 0 && html`<${Part} title="Reviews"><ul class="marks">${task.reviews.map(Review)}</ul><//>`}

@@ -1,6 +1,7 @@
 // How a task's state and gates are shown.
 import { words } from "../lib/format.js";
 import { html } from "../lib/ui.js";
+import { forTask } from "../lib/wording.js";
 import { Badge, Icon, Prose } from "../parts/basics.js";
 
 // State -> its label, icon and tone.
@@ -38,7 +39,9 @@ export const StateIcon = ({ task }) => html`<${Icon} name=${look(task)[1]} tone=
 export const question = (task) => /^your answer \(.*?\) to: (.*)/s.exec(task.waiting_on ?? "")?.[1];
 
 /** What it waits on or why it stopped, without the commands for which there is a button. */
-export function situation(task) {
+export const situation = (task) => (task.status !== "abandoned" && question(task) ? explained(task) : forTask(explained(task), task));
+
+function explained(task) {
   const wait = task.waiting_on ?? "";
   if (task.status === "abandoned") return (task.last_error_reason ?? "").replace(/ Attempt \d+ \(.*Attempt \d+ \([^)]*\): /s, " Last: ");
   if (task.paused && !task.run) return "Goes on when you resume";
@@ -49,13 +52,13 @@ export function situation(task) {
   return reason.replace(/^you: /, "").replace(/^(the|a|no) /, (first) => first[0].toUpperCase() + first.slice(1));
 }
 
-export const Gates = ({ gates }) => html`<ul class="marks">${gates.map(Gate)}</ul>`;
+export const Gates = ({ task }) => html`<ul class="marks">${task.gates.map((gate) => Gate(gate, task))}</ul>`;
 
-function Gate(gate) {
+function Gate(gate, task) {
   const [said, icon, tone] = MARKS[gate.mark];
   return html`
     <li><${Icon} name=${icon} tone=${tone} />
-      <p><b>${words(gate.name)}</b><span class="unseen"> ${said}:</span> <span class=${gate.mark === "pass" ? "soft" : ""}><${Prose} text=${gate.reason.replace(/^you: /, "")} /></span></p>
+      <p><b>${words(gate.name)}</b><span class="unseen"> ${said}:</span> <span class=${gate.mark === "pass" ? "soft" : ""}><${Prose} text=${forTask(gate.reason.replace(/^you: /, ""), task)} /></span></p>
     </li>`;
 }
 

@@ -15,8 +15,9 @@ const BADGES = { failed: ["Failed", "bad"], cancelled: ["Cancelled", ""], verifi
 
 export const roleOptions = (channel) => channel.members.map((member) => [member.role]);
 export const badgeOf = (item) => (item.status === "review" && item.approved_by ? ["Yours to accept", "warn"] : BADGES[item.status]);
-export const waitOf = ({ status, waiting_on: wait }) =>
-  ["blocked", "failed"].includes(status) ? wait : wait && status !== "running" && !wait.startsWith("the operator:") ? `Waits on ${wait}` : "";
+export const columnOf = (item) => Object.keys(COLUMNS).find((title) => COLUMNS[title].includes(item.status));
+export const waitOf = ({ id, status, waiting_on: wait }) =>
+  ["blocked", "failed"].includes(status) ? wait.replace(`\`delivery board unblock ${id}\``, "“Unblock”") : wait && status !== "running" && !wait.startsWith("the operator:") ? `Waits on ${wait}` : "";
 
 const add = (channel) =>
   ask({

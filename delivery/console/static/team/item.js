@@ -1,15 +1,15 @@
 // One work item: its criteria with their evidence, its reviews, and the operator's decisions.
 import { call, useCall } from "../lib/api.js";
-import { clock, words } from "../lib/format.js";
+import { clock } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { html } from "../lib/ui.js";
 import { Badge, Button, Icon, Problem, Prose } from "../parts/basics.js";
 import { Modal, ask } from "../parts/dialog.js";
-import { badgeOf, roleOptions, waitOf } from "./board.js";
+import { badgeOf, columnOf, roleOptions, waitOf } from "./board.js";
 
 export function Item({ number, revision, channel, onClose }) {
   const { data: item, error } = useCall("board.board_show", { item: number }, revision);
-  const [label, tone] = item ? badgeOf(item) ?? [words(item.status), ""] : [];
+  const [label, tone] = item ? badgeOf(item) ?? [columnOf(item), ""] : [];
   return html`
     <${Modal} title=${item?.title ?? `Item ${number}`} kind="item" onClose=${onClose}>
       <${Problem} text=${error} />
