@@ -90,7 +90,7 @@ def _show(name: str, format: Format, *, limited: bool) -> None:
     from delivery.operations import conversations as records
 
     summary = records.summary(name, limited=limited)
-    entries = (entry for _, entry in records.entries(name, limited=limited))
+    entries = records.entries(name, limited=limited)
     if format == Format.JSON:
         return output.as_json({**vars(summary), "events": list(map(records.as_record, entries))})
     for entry in entries:

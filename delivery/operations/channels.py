@@ -81,11 +81,11 @@ def join(
         return Joined(caller, overview(seat_in(store, caller, None)), pin)
 
 
-def bind(caller: Caller, *, host: str = "", session: str | None = None, pin: str | None = None) -> None:
-    """Let `identify` find this member by one more session or pin, such as the id that only a hook is told."""
+def bind(caller: Caller, *, host: str, session: str) -> None:
+    """Let `identify` find this member by one more session, such as the id that only a hook is told."""
     with seated(caller) as seat:
         _require_member(seat)
-        membership.bind(seat.store, seat.me, membership.keys_of(pin, host, session))
+        membership.bind(seat.store, seat.me, membership.keys_of(None, host, session))
 
 
 def report(caller: Caller, activity: str, *, model: str | None = None) -> None:

@@ -5,7 +5,6 @@ With `limited`, a conversation outside `allowed_paths` is out of sight.
 
 import os
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,9 +50,8 @@ def summary(name: str, *, limited: bool) -> Summary:
     return _summary(*_open(name, limited))
 
 
-def entries(name: str, after: int = 0, *, limited: bool) -> Iterator[tuple[int, Entry]]:
-    """The record from a cursor on, each entry with the next cursor."""
-    return _open(name, limited)[0].entries(after)
+def entries(name: str, *, limited: bool) -> list[Entry]:
+    return [entry for _, entry in _open(name, limited)[0].entries()]
 
 
 def waiting(name: str, *, limited: bool) -> list[Permission]:

@@ -150,9 +150,9 @@ def pending(caller: Caller, channel: str | None = None) -> int:
         return seat.store.count(Copy, member_id=seat.me.id, state=post.QUEUED)
 
 
-def heard_from_user(caller: Caller, channel: str | None = None) -> None:
+def heard_from_user(caller: Caller) -> None:
     """A person typed to this agent, so its channel's hops count from zero. Not for a prompt that we pushed."""
-    with seated(caller, channel) as seat:
+    with seated(caller) as seat:
         queries.start_afresh(seat.store, seat.channel)
 
 

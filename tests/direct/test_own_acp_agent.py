@@ -34,11 +34,11 @@ def test_requests_are_answered_by_a_policy_at_the_terminal_or_from_another_proce
     argv = [COMMAND, "exec", "-c", "talk", "--permissions", "ask", "--timeout", "60", "touch elsewhere"]
     with subprocess.Popen(argv, env=user.env, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as run:
         (request,) = eventually(lambda: conversations.waiting("talk", limited=False))
-        cursor = list(conversations.entries("talk", limited=False))[-1][0]
+        before = len(conversations.entries("talk", limited=False))
         conversations.answer("talk", request.id, True)
         assert run.wait() == 0
-        rest = conversations.entries("talk", cursor, limited=False)
-        assert [type(entry).__name__ for _, entry in rest] == [
+        rest = conversations.entries("talk", limited=False)[before:]
+        assert [type(entry).__name__ for entry in rest] == [
             "Answer",
             "ToolResult",
             "Text",
