@@ -1,5 +1,6 @@
 """What keeps computer use in bounds: the sandbox, the stop, and a person's word on the real screen."""
 
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -53,8 +54,8 @@ def test_the_private_display_is_shut_to_others_confines_its_programs_and_obeys_t
         typing = pool.submit(agent.type, text="".join(map(chr, range(0x4E00, 0x4E00 + 10_000))), fails=True)
         eventually(lambda: form(user)["notes"])
         user.run("stop")
-        said = typing.result()
-        assert f"The first {len(form(user)['notes'])} characters were typed" in said
+        typed = int(re.search(r"is stopped. The first (\d+) characters were typed", typing.result())[1])
+        eventually(lambda: len(form(user)["notes"]) == typed)
         assert "is stopped" in agent.click_element(name="Save", fails=True)
         assert "is stopped" in agent.snapshot(fails=True)
         user.run("resume")

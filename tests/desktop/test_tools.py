@@ -29,10 +29,10 @@ def test_an_agent_works_a_gtk_form_with_every_tool_and_each_action_is_in_the_his
         assert "'Sign up'" in agent.launch_app(program=PYTHON, arguments=program(user, "form"))
 
         agent.type(text=HARD)
-        assert form(user)["name"] == HARD
+        form(user, name=HARD)
         agent.press_keys(keys="Control+A BackSpace")
         agent.type(text=KEY)
-        assert form(user)["name"] == KEY
+        form(user, name=KEY)
         agent.type_into_element(name="city", text=HARD)
         agent.type_into_element(name="Password", text="open sesame")
         agent.press_keys(keys="end")
@@ -42,14 +42,14 @@ def test_an_agent_works_a_gtk_form_with_every_tool_and_each_action_is_in_the_his
         notes = centre(agent.find_element(name="Notes"))
         agent.click(**notes)
         agent.type(text=LONG)
-        assert form(user)["notes"] == LONG
+        form(user, notes=LONG)
         eventually(lambda: form(user).get("scrolled"))
         agent.scroll(direction="up", amount=40, **notes)
         form(user, scrolled=0)
 
         slider = centre(agent.find_element(role="slider"))
         agent.drag(**slider, to_x=slider["x"] + 300, to_y=slider["y"])
-        assert form(user)["volume"] > 55  # a click there gives 50
+        eventually(lambda: form(user).get("volume", 0) > 55)  # a click there gives 50
         agent.mouse_move(**centre(agent.find_element(name="save", role="button")))
         form(user, hovered=True)
         agent.click_element(name="Send me news")

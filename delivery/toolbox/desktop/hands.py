@@ -46,12 +46,16 @@ class Hands:
     def drag(self, x: int, y: int, to_x: int, to_y: int, button: str) -> None:
         self.require_on_screen(to_x, to_y)
         self.move(x, y)
+        self.settle()
         pyautogui.mouseDown(button=button)
         try:
-            for step in range(1, _DRAG_STEPS + 1):  # toolkits take one jump for no drag
-                time.sleep(0.015)
+            # Toolkits take one jump for no drag, and so does a busy program that reads all the steps at once.
+            for step in range(1, _DRAG_STEPS + 1):
+                self.settle()
+                time.sleep(0.02)
                 spot = (x + (to_x - x) * step // _DRAG_STEPS, y + (to_y - y) * step // _DRAG_STEPS)
                 pyautogui.dragTo(*spot, button=button, mouseDownUp=False)
+            self.settle()
             time.sleep(0.05)
         finally:
             pyautogui.platformModule._mouseUp(*self.position(), button)  # even in the corner that means stop

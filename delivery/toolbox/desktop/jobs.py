@@ -31,10 +31,12 @@ class Jobs:
         try:
             from delivery.toolbox.desktop import hands, windows
         except Exception as error:
-            if "Display" not in type(error).__name__:
-                raise
-            fix = "Check DISPLAY and XAUTHORITY."
-            raise DeliveryError(f"The display {os.environ.get('DISPLAY')} can't be opened.", fix) from None
+            if "Display" in type(error).__name__:
+                cause = f"The display {os.environ.get('DISPLAY')} can't be opened."
+                raise DeliveryError(cause, "Check DISPLAY and XAUTHORITY.") from None
+            fix = "Two of them bring an Xlib; `pip install --force-reinstall python-xlib` undoes a mixture."
+            cause = f"The desktop's libraries can't be loaded ({error!r})."
+            raise DeliveryError(cause, fix * (sys.platform == "linux")) from None
         self._folder, self._windows, self._hands = folder, windows, hands.Hands(real=real)
         self._tree = elements.system_tree()
 

@@ -1,6 +1,7 @@
 """What the desktop tools lack on this machine, and how to get it."""
 
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
@@ -32,8 +33,7 @@ class Lack:
 def lacking(env: Mapping[str, str], *, real: bool) -> list[Lack]:
     found = []
     if not all(map(find_spec, (*_MODULES, *_ELEMENT_MODULES.get(sys.platform, ())))):
-        python = f"{sys.executable} -m pip"
-        fix = f"In a clone of delivery, run `{python} install '.[desktop]'`."
+        fix = f"In a clone of delivery, run `{shlex.quote(sys.executable)} -m pip install '.[desktop]'`."
         found.append(Lack("The extra `desktop` is not installed.", fix))
     if sys.platform == "linux":
         found += _for_real_x(env) if real else _for_private_x(env)
