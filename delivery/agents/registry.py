@@ -89,10 +89,12 @@ def choose(
     path: str,
     root: Path,
     env: Mapping[str, str] | None = None,
+    away: bool = False,
 ) -> str:
     """The canonical name of an enabled, installed driver: the one requested, or the best for `auto`.
 
-    With `env`, an agent also counts that its driver finds off the `path`.
+    With `env`, an agent also counts that its driver finds off the `path`. One that runs `away`, on a
+    worker, need not be installed here, and one that is asked for by name need not even be known here.
     """
     own = {canonical(name): command for name, command in commands.items() if command}
     off = {canonical(name) for name in disabled}
@@ -100,17 +102,22 @@ def choose(
     names = _preferences(prompt, canonical(default)) if automatic else [canonical(requested)]
     # A misspelt default must not quietly send the user's code to another vendor.
     for name in names:
-        if name not in own and agent_of(name) not in _CLASSES:
+        theirs = away and not automatic and re.fullmatch(r"[\w.-]{1,64}", name)
+        if name not in own and agent_of(name) not in _CLASSES and not theirs:
             raise _unknown(name, (*BUILT_IN, *_OVER_ACP, *own))
     enabled = [name for name in names if not off & {name, agent_of(name)}]
     if not enabled:
         cause = "Every driver is disabled." if automatic else f"The driver {names[0]} is disabled."
         setting = _setting(names[0] if names[0] in off else agent_of(names[0]), "enabled")
         raise DeliveryError(cause, f"Set {setting}=true, or pass another --driver.")
+    if away and not automatic:
+        return enabled[0]
     for name in enabled:
         driver = load(name, own.get(name))
         if (env and driver.files(env).programs) or _installed(driver.executable, path, root):
             return name
+    if away:
+        return canonical(default) if canonical(default) in enabled else enabled[0]
     spare = [name for name in own if automatic and name not in {*off, *names}]
     raise _missing([load(name, own.get(name)) for name in enabled], spare)
 

@@ -22,6 +22,7 @@ COMMANDS = {
     "Teams": {"channel": "channels", "mail": "mail", "board": "board", "context": "records"},
     "Computer use": {"desktop": "desktop"},
     "Keep up": {"monitor": "upkeep", "cleanup": "upkeep", "notify": "unattended", "schedule": "unattended"},
+    "Other machines": dict.fromkeys(("worker", "workers"), "working"),
     "Connect": dict.fromkeys(("install", "mcp"), "hosting")
     | dict.fromkeys(("mcp-profile", "roles"), "staffing")
     | {"template": "templates"}

@@ -40,6 +40,9 @@ def spawn(
         bool, typer.Option("--team", help="Have a master split the job among specialists.")
     ] = False,
     template: Annotated[str | None, typer.Option(help="The same, with this saved team.")] = None,
+    on: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Run on a worker with this label or name.")
+    ] = None,
     fix_base: Annotated[
         bool, typer.Option("--fix-base", help="A check that fails on the base too is this task's to mend.")
     ] = False,
@@ -108,7 +111,7 @@ def spawn(
         text, task_id, driver, model, base, from_here, draft, tuple(after or ()), issue, pr, route
     )
     asked = replace(asked, race=() if race is None else tuple(race.split(",")), fix_base=fix_base)
-    asked = replace(asked, team=orders.Team(template or "") if team or template else None)
+    asked = replace(asked, team=orders.Team(template or "") if team or template else None, on=on)
     spawned = spawning.spawn(repo, orders.read_plan(plan, asked) if plan else [asked])
 
     notes = [note for each in spawned for note in each.notes]

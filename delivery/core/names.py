@@ -16,6 +16,14 @@ def require_safe(task_id: str) -> str:
     return task_id
 
 
+def require_label(label: str) -> str:
+    """A worker's label, or its name, which is one too. Case does not count."""
+    if not _ID.fullmatch(label):
+        fix = "Start with a letter or digit; use up to 64 of those, hyphens, underscores and dots."
+        raise DeliveryError(f"{label[:80]!r} can't be a worker's name or label.", fix)
+    return label.lower()
+
+
 def suggest(prompt: str, salt: str) -> str:
     words = [word for word in re.findall(r"[a-z0-9]+", prompt[:300].lower()) if word not in _FILLER]
     return f"{'-'.join(words[:4])[:32].strip('-') or 'task'}-{salt}"

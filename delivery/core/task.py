@@ -181,6 +181,8 @@ class Task:
     hold: Hold | None = None
     after: tuple[str, ...] = ()  # tasks that must merge first
     issue: int | None = None
+    on: str = ""  # the label that a worker must have to run it
+    away: bool = False  # its latest run went to a worker
     fix_base: bool = False  # a failure that the base has too is this task's to mend
 
     children: tuple[

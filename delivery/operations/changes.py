@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from delivery.core import names
 from delivery.operations.reports import records
 from delivery.runtime import project
 from delivery.workspace import history, staging
@@ -16,6 +17,9 @@ def diff(repo: Path | None, task_id: str, *, stat: bool = False) -> str:
     task, git = records(where, task_id)[0], Git(where.root, os.environ)
     worktree = Worktree.load(Path(task["worktree_path"])) if task["run"] and task["worktree_path"] else None
     work = worktree.opened_at if worktree else task["work_commit"]
+    if task["run"] and not task["worktree_path"]:  # on a worker, whose checkpoints move this branch
+        branch = names.attempt_branch(task_id, task["attempt_count"])
+        work = history.resolve(git, f"refs/heads/{branch}") or work
     work = work or history.resolve(git, f"refs/heads/{task['branch']}")
     if not work:
         return ""

@@ -38,7 +38,9 @@ def stop(repo: Path | None, *, interrupt: bool = False, reason: str = "") -> Sto
         try:
             # Whoever holds a task may be in the middle of starting its agent.
             with holding(context := runtime.task(name), _PATIENCE_SECONDS):
-                if context.task.running and interrupt:
+                # A run that still waits for a worker has not started, and now must not.
+                unstarted = context.task.away and not ((report := context.report()) and report.worker)
+                if context.task.running and (interrupt or unstarted):
                     ledger.apply(context, requests.interrupt)
                     advance(context)
                     (stopped.finishing if context.task.running else stopped.interrupted).append(name)

@@ -13,7 +13,7 @@ from delivery.workspace import text_files
 
 _MOST_TASKS, _MOST_ENTRANTS = 500, 8
 _PLAN_KEYS: dict[str, type] = {
-    **dict.fromkeys(("id", "prompt", "prompt_file", "driver", "model", "base"), str),
+    **dict.fromkeys(("id", "prompt", "prompt_file", "driver", "model", "base", "on"), str),
     **dict.fromkeys(("after", "race"), list),
     **dict.fromkeys(("draft", "fix_base", "team"), bool),
     "issue": int,
@@ -62,6 +62,7 @@ class NewTask:
     race: tuple[str, ...] = ()  # drivers that each make the first attempt
     fix_base: bool = False
     team: Team | None = None
+    on: str | None = None  # the label that a worker must have
 
     def validate(self) -> None:
         self.route.validate()
@@ -80,6 +81,10 @@ class NewTask:
             raise UsageError("--race goes with none of --driver, --model and --pr.", fix)
         if self.team and (self.race or self.pr):
             raise UsageError("A team goes with neither --race nor --pr.")
+        if self.team and self.on is not None:
+            raise UsageError("A team works on this machine, so it does not go with --on.")
+        if self.on is not None:
+            names.require_label(self.on)
         for name in (*self.after, *([] if self.task_id is None else [self.task_id])):
             names.require_safe(name)
         names.require_model(self.model)
@@ -161,6 +166,7 @@ def _task(entry: dict[str, Any], place: str, folder: Path, defaults: NewTask) ->
         issue=entry.get("issue"),
         pr=entry.get("pr"),
         route=defaults.route,
+        on=entry.get("on", defaults.on),
         race=tuple(entry.get("race", () if {"driver", "model", "pr"} & entry.keys() else defaults.race)),
         fix_base=entry.get("fix_base", defaults.fix_base),
         team=(defaults.team or Team()) if entry.get("team", defaults.team) else None,

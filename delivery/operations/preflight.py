@@ -17,7 +17,7 @@ from delivery.operations.orders import NewTask
 from delivery.operations.suggestions import doubts, no_check_advice
 from delivery.runtime import origins, places
 from delivery.runtime.project import Project
-from delivery.runtime.rules import rules_from
+from delivery.runtime.rules import rules_from, uses_workers
 from delivery.runtime.settings import Settings
 from delivery.workspace import includes, text_files, tmux, user_checkout
 from delivery.workspace.git import Git, require_version
@@ -57,14 +57,20 @@ class Preflight:
         require_version()
         if not self._git("rev-list", "--max-count=1", "--branches", "--remotes"):
             raise DeliveryError(f"The repository {where.root} has no commits.", "Make a first commit.")
-        require_tools(settings, env)
         places.worktree_base(where, settings, env)
         self.site = origins.locate(self._git, settings)
+        self._away = uses_workers(settings, self.site, team=False)
+        if self._away:
+            from delivery.cluster import extra
+
+            extra.require()
+        else:
+            require_tools(settings, env)
         self.forge: Forge | None = None if self.site.forge == "local" else connect(self.site, env)
         self._origin = origins.Origin(where, self._git, self.site, self.forge)
         for name in settings.fallback_drivers:  # better now than in the night, when it is needed
             try:
-                self._choose(name, "")
+                self._choose(name, "", away=self._away and registry.canonical(name) in registry.BUILT_IN)
             except DeliveryError as error:
                 raise DeliveryError(f"In fallback_drivers: {error.cause}", error.fix) from None
         text_files.read_settings(where.root / includes.LIST)
@@ -75,7 +81,10 @@ class Preflight:
     def clear(self, asked: NewTask) -> Cleared:
         pull = self._adopt(asked.pr) if asked.pr else None
         prompt, title = self._prompt(asked, pull)
-        choices = [self._choose(name, asked.prompt or title) for name in asked.race or [asked.driver]]
+        away, placing = self._place(asked)
+        choices = [
+            self._choose(name, asked.prompt or title, away=away) for name in asked.race or [asked.driver]
+        ]
         driver, model = choices[0].driver, asked.model or choices[0].model
         task_id = asked.task_id or names.suggest(title, secrets.token_hex(2))
         branch = pull.base if pull else asked.base or self._default_branch
@@ -88,7 +97,7 @@ class Preflight:
             cleared.entrants[name] = choice
         if asked.team:
             choices = self._staff(cleared)
-        cleared.notes += self._unmetered(choices, cleared.lead) + self._absent_reviewers()
+        cleared.notes += placing + self._unmetered(choices, cleared.lead) + self._absent_reviewers(away)
         if pull:
             cleared.work_commit = self._origin.branches.tip(pull.branch)
         elif asked.from_here:
@@ -100,6 +109,20 @@ class Preflight:
             effect = "only the forge's CI checks the work" if self.forge else "nothing checks the work"
             cleared.notes.append(f"No check_command is set, so {effect}. {no_check_advice(self._where.root)}")
         return cleared
+
+    def _place(self, asked: NewTask) -> tuple[bool, list[str]]:
+        """Whether the task goes to the workers, and a note if one might wrongly expect that."""
+        if self._away and asked.team:
+            require_tools(self._settings, self._env)
+            return False, ["A team works on this machine, and not on the workers."]
+        if self._away or not (asked.on or self._settings.temporal_address):
+            return self._away, []
+        if not self._settings.temporal_address:
+            raise DeliveryError("--on picks among workers, and there are none.", "Set temporal_address.")
+        cause = "Workers get their code from a remote, and this repository pushes to none"
+        if asked.on:
+            raise DeliveryError(f"{cause}.", "Add one, or set push_remote; or leave out --on.")
+        return False, [f"{cause}, so the task runs on this machine."]
 
     def _staff(self, cleared: Cleared) -> list[Choice]:
         """Every role's driver is tried now, and not when the master first asks for it."""
@@ -136,11 +159,17 @@ class Preflight:
         return [
             f"{name} reports no cost, so max_cost_usd does not limit it."
             for name in dict.fromkeys(choice.driver for choice in choices)
-            if not registry.load(name, self._settings.driver(name).command).reports_cost
+            if not self._reports_cost(name)
         ]
 
-    def _absent_reviewers(self) -> list[str]:
-        rules = rules_from(self._settings, self._where.root, self._env, hosted=bool(self.forge))
+    def _reports_cost(self, driver: str) -> bool:
+        try:
+            return registry.load(driver, self._settings.driver(driver).command).reports_cost
+        except DeliveryError:  # a worker's own command
+            return False
+
+    def _absent_reviewers(self, away: bool) -> list[str]:
+        rules = rules_from(self._settings, self._where.root, self._env, hosted=bool(self.forge), away=away)
         return [
             f"{name} is in required_reviews and can't run here, so the task will wait for a review in that name."
             for name in rules.required_reviews
@@ -148,8 +177,8 @@ class Preflight:
             and name not in (*rules.reviewers, *rules.trusted_bots)
         ]
 
-    def _choose(self, name: str, prompt: str) -> Choice:
-        driver = self._settings.choose_driver(name, prompt, self._where.root, self._env)
+    def _choose(self, name: str, prompt: str, *, away: bool) -> Choice:
+        driver = self._settings.choose_driver(name, prompt, self._where.root, self._env, away=away)
         return Choice(driver, self._settings.driver(driver).model or None)
 
     @cached_property

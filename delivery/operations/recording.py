@@ -105,6 +105,7 @@ def _task(cleared: Cleared, settings: Settings) -> Task:
         after=asked.after,
         issue=asked.issue,
         fix_base=asked.fix_base,
+        on=(asked.on or "").lower(),
         seat=cleared.seat,
         lead=cleared.lead,
         max_attempts=settings.max_attempts,

@@ -66,7 +66,8 @@ def explain(where: Project, record: Record) -> None:
         record.update(waiting_on="you: everything is stopped; `delivery resume` goes on", needs_person=True)
     if not record["settled"] and disk.is_full(where.state):  # which can't be written down
         record["waiting_on"] = _ROOM
-    if record["run"] and record["waiting_on"] in _STEPS.values():
+    waits_on = record["waiting_on"] or ""
+    if record["run"] and (waits_on in _STEPS.values() or waits_on.startswith("the review by ")):
         record["waiting_on"] = _activity(where, record) or record["waiting_on"]
 
 
@@ -154,9 +155,14 @@ def _activity(where: Project, task: Record) -> str | None:
     """The runner knows its step sooner than the database does."""
     folder = where.run_folder(task["id"], task["run"])
     if not (folder / "report.json").exists():
-        return None
+        return "a worker" if (folder / "ticket.json").exists() else None
     alive = is_locked(folder / "runner.lock")
     report = json.loads((folder / "report.json").read_bytes())
     if not alive and not report["outcome"]:
         return "a monitor, as its runner is gone: `delivery monitor` recovers it"
-    return _ROOM if report.get("disk_was_full") and alive else _STEPS.get(report["step"])
+    if report.get("disk_was_full") and alive:
+        return _ROOM
+    doing = _STEPS.get(report["step"]) if task["waiting_on"] in _STEPS.values() else None
+    if worker := report.get("worker"):
+        doing = f"{doing or task['waiting_on']}, on {worker}"
+    return report.get("waiting") or doing

@@ -109,9 +109,10 @@ def retry(
     context.env = {**settings, **os.environ}
     with steering(context):
         task = context.task
-        require_tools(context.settings, context.env)
+        if not (away := context.uses_workers):
+            require_tools(context.settings, context.env)
         name = context.settings.choose_driver(
-            driver or task.driver, context.row.prompt_text or "", context.project.root, context.env
+            driver or task.driver, context.row.prompt_text or "", context.project.root, context.env, away=away
         )
         configured = context.settings.driver(name).model or None
         was_refused = task.failure is not None and task.failure.code == "unknown_model"

@@ -12,6 +12,7 @@ from delivery.core.states import State
 from delivery.runtime.context import Context
 from delivery.runtime.project import Project
 from delivery.store.database import timestamp
+from delivery.runtime.run_files import TICKET
 from delivery.workspace import checkout, history, saving, user_checkout
 from delivery.workspace.git import Git
 from delivery.workspace.worktree import Worktree, side_of
@@ -25,7 +26,7 @@ _OLD_SCRIPTS = (
 @dataclass(frozen=True)
 class Step:
     task_id: str | None
-    removes: str  # worktree, branch, channel or file
+    removes: str  # worktree, branch, remote ref, channel or file
     name: str
     kept_on: str  # the ref or path that holds its contents afterwards
     run: Callable[[], object]
@@ -71,6 +72,10 @@ def plan(context: Context) -> Iterator[Step]:
     for branch, ref in branches.items():
         if branch not in in_use and history.resolve(git, f"refs/heads/{branch}"):
             yield Step(context.id, "branch", branch, ref, partial(_remove_branch, git, branch, ref))
+    if any(context.folder.glob(f"*/{TICKET}")):
+        from delivery.cluster import sending
+
+        yield from (Step(context.id, "remote ref", *each) for each in sending.leftovers(context))
 
 
 def legacy(project: Project, *, dry_run: bool) -> Iterator[Step]:

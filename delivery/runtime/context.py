@@ -19,7 +19,7 @@ from delivery.forges.registry import Site, connect
 from delivery.forges.tokens import TOKEN_VARIABLES
 from delivery.runtime import environment, origins, settings_sources
 from delivery.runtime.project import Project
-from delivery.runtime.rules import for_task, rules_from
+from delivery.runtime.rules import for_task, rules_from, uses_workers
 from delivery.runtime.run_files import Report, RunFiles
 from delivery.runtime.settings import Settings
 from delivery.store.database import Database, codec, task_of
@@ -123,8 +123,13 @@ class Context:
         return self.row.base_branch or self.origin().default_branch(self.settings)
 
     @property
+    def uses_workers(self) -> bool:
+        return uses_workers(self.settings, self.site, team=bool(self.task.seat or self.task.lead))
+
+    @property
     def rules(self) -> Rules:
-        rules = rules_from(self.settings, self.project.root, self.env, hosted=self.site.forge != "local")
+        hosted = self.site.forge != "local"
+        rules = rules_from(self.settings, self.project.root, self.env, hosted=hosted, away=self.uses_workers)
         return for_task(rules, self.task)
 
     @property

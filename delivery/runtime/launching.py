@@ -21,6 +21,11 @@ def launch(context: Context) -> None:
         environment.keep(context.folder, context.env)
     if files.report.exists():
         return
+    if context.task.away:
+        from delivery.cluster import sending
+
+        sending.send(context, *starting_point(context, context.task.work_commit))
+        return
     # The runner waits for its order, so it can load while the worktree is being made.
     context.session().start(
         environment.background_command("delivery.runtime.runner", files.folder, context.env)
@@ -41,7 +46,7 @@ def open_worktree(context: Context) -> tuple[Worktree, list[Conflict]]:
     in_place = worktree is not None and job in (Job.RESUME, Job.COLLECT)
     if worktree and in_place and not task.reads_only:
         work = saving.save_unfinished(git, worktree)
-    start, base, conflicts = _starting_point(context, work)
+    start, base, conflicts = starting_point(context, work)
     if worktree and in_place and start == worktree.opened_at:
         return worktree, conflicts
     if worktree:
@@ -57,7 +62,7 @@ def open_worktree(context: Context) -> tuple[Worktree, list[Conflict]]:
     return worktree, conflicts
 
 
-def _starting_point(context: Context, work: str | None) -> tuple[str, str | None, list[Conflict]]:
+def starting_point(context: Context, work: str | None) -> tuple[str, str | None, list[Conflict]]:
     """The work so far with what others pushed merged in, the base if it is known, and what conflicts."""
     task, git = context.task, context.git
     if work is None:

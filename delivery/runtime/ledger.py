@@ -31,8 +31,14 @@ def commit(
             row.seen = text
         if after != before or decision.events:
             _update_attempt(context, store, before, after)
-            if after.attempt_count > before.attempt_count:
+            if opens := after.attempt_count > before.attempt_count:
                 _open_attempt(context, store, row, after)
+            # An attempt that has a worktree here stays here, since that may hold more than its commits.
+            if after.run > before.run:
+                decision.set(away=(opens or before.away) and context.uses_workers)
+                after = decision.task
+            if after.away or before.away:
+                _place(store, row, after)
             store.save(row, after, decision.events)
         if decision.rest:
             store.rest(*decision.rest)
@@ -88,6 +94,12 @@ def _open_attempt(context: Context, store: Transaction, row: TaskRow, task: Task
             attempt.conversation, attempt.counters = theirs.conversation, theirs.counters
             attempt.summary = theirs.summary
     store.add(attempt)
+
+
+def _place(store: Transaction, row: TaskRow, task: Task) -> None:
+    attempt = store.attempts(task.id)[-1]
+    row.worktree_path = None if task.away else attempt.worktree_path
+    row.tmux_session = None if task.away else attempt.tmux_session
 
 
 def _update_attempt(context: Context, store: Transaction, before: Task, after: Task) -> None:

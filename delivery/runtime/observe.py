@@ -65,6 +65,12 @@ def _runner(context: Context) -> Observation:
         return Observation(outcome=report.outcome)
     if not files.order.exists():
         return Observation(runner_gone=True)
+    if context.task.away:  # only Temporal can say that a worker is lost, and another then goes on
+        if not alive:
+            from delivery.cluster import sending
+
+            sending.summon(context)
+        return Observation()
     if alive:
         quiet = age(files.lock)
         return Observation(runner_gone=quiet > files.read_order().timeout_seconds + _FROZEN_SECONDS)

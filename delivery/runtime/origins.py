@@ -31,7 +31,7 @@ def locate(git: Git, settings: Settings) -> Site:
 class Origin:
     def __init__(self, project: Project, git: Git, site: Site, hosted: Forge | None) -> None:
         self._git, self._hosted = git, hosted is not None
-        talking = git.at(git.cwd, **hosted.git_environment()) if hosted else git
+        self.talking = talking = git.at(git.cwd, **hosted.git_environment()) if hosted else git
         lock = project.repository / "delivery-fetch.lock"
         self.upstream = Remote(talking, site.base_remote, lock)
         self.branches = Remote(talking, site.push_remote if hosted else None, lock)

@@ -25,11 +25,12 @@ def access(project: Project, settings: Settings, env: Mapping[str, str]) -> Acce
         return [str(_path(name, project, env)) for name in names]
 
     caches = Path(env.get("XDG_CACHE_HOME") or home_of(env) / ".cache") / "openclaw-delivery"
+    key = resolved((settings.temporal_tls_key,)) if settings.temporal_tls_key else []
     return Access(
         enabled=settings.sandbox,
         # One for each repository, so that one project's code can't poison the packages of another.
         cache=str(caches / hashlib.sha256(bytes(project.root)).hexdigest()[:16]),
-        hidden=[str(project.state), str(home_of(env) / ".openclaw")],
+        hidden=[str(project.state), str(home_of(env) / ".openclaw"), *key],
         read=resolved(settings.sandbox_allow_read),
         write=resolved(settings.sandbox_allow_write),
         sockets=resolved(settings.sandbox_allow_socket),

@@ -10,6 +10,7 @@ from delivery.core.observation import Outcome
 from delivery.workspace.files import is_locked, write_private
 
 TASK_LOCK = "task.lock"
+TICKET = "ticket.json"  # in the folder of a run that was sent to the workers
 
 
 def stamp(path: Path) -> None:
@@ -56,6 +57,7 @@ class Order:
     cost_left: float | None = None
     checked: str | None = None  # a commit whose check has just run in another worktree
     push: list[str] = field(default_factory=list)  # the remote, its branch and that one's commit, if any
+    foreign: bool = False  # it came from another machine, so the files that its commands name stay shut
 
 
 @dataclass
@@ -73,6 +75,8 @@ class Report:
     crash: str = ""
     disk_was_full: bool = False
     outcome: Outcome | None = None
+    worker: str = ""  # where it runs, if not here
+    waiting: str = ""  # what it waits on, if that is not its step
 
 
 @dataclass(frozen=True)

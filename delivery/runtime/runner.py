@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import replace
 from importlib import import_module
@@ -36,34 +37,10 @@ class _Preloader(threading.Thread):
 
 
 def main(folder: Path) -> None:
-    files, stop, preloader = RunFiles(folder), threading.Event(), _Preloader(daemon=True)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
-    signal.signal(
-        signal.SIGINT, lambda *_: print("\nUse `delivery kill` or `delivery redirect`; Ctrl-b d detaches.")
-    )
-    if not files.await_order() or files.report.exists():
+    preloader = _Preloader(daemon=True)
+    order = attend(RunFiles(folder), preloader.ensure_started)
+    if order is None:
         return
-    order = files.read_order()
-    with locked(files.lock):
-        if files.report.exists():
-            return
-        report = Report(pid=os.getpid())
-        if not _hand_in(files, order, report, stop):
-            return
-        processes.adopt_orphans()
-        try:
-            _work(files, order, report, stop, preloader)
-        except StoppedError:
-            return
-        except Exception as error:
-            if disk.is_cause_of(error) or disk.is_full(Path(order.worktree)):
-                report.disk_was_full = True
-            else:
-                known = isinstance(error, DeliveryError)
-                report.crash = str(error) if known else f"The runner failed: {error!r}."
-        if not _hand_in(files, order, report, stop):
-            return
     if preloader.ident:
         preloader.join()
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -91,8 +68,41 @@ def _hand_in(files: RunFiles, order: Order, report: Report, stop: threading.Even
             return True
 
 
+def attend(files: RunFiles, preload: Callable[[], None]) -> Order | None:
+    """Do the run and write its report. Returns the order, unless it was stopped or not ours to do."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    signal.signal(
+        signal.SIGINT, lambda *_: print("\nUse `delivery kill` or `delivery redirect`; Ctrl-b d detaches.")
+    )
+    if not files.await_order() or files.report.exists():
+        return None
+    order = files.read_order()
+    with locked(files.lock):
+        if files.report.exists():
+            return None
+        report = Report(pid=os.getpid())
+        if not _hand_in(files, order, report, stop):
+            return None
+        processes.adopt_orphans()
+        try:
+            _work(files, order, report, stop, preload)
+        except StoppedError:
+            return None
+        except Exception as error:
+            if disk.is_cause_of(error) or disk.is_full(Path(order.worktree)):
+                report.disk_was_full = True
+            else:
+                known = isinstance(error, DeliveryError)
+                report.crash = str(error) if known else f"The runner failed: {error!r}."
+        if not _hand_in(files, order, report, stop):
+            return None
+    return order
+
+
 def _work(
-    files: RunFiles, order: Order, report: Report, stop: threading.Event, preloader: _Preloader
+    files: RunFiles, order: Order, report: Report, stop: threading.Event, preload: Callable[[], None]
 ) -> None:
     worktree, env = Worktree.load(Path(order.worktree)), environment.kept(files.folder.parent)
     if worktree is None or env is None:
@@ -109,7 +119,7 @@ def _work(
             "DELIVERY_PORT": str(block[0]),
             "DELIVERY_PORTS": " ".join(map(str, block)),
         }
-        steps = Steps(files, order, report, worktree, env, transcript, stop, preloader.ensure_started)
+        steps = Steps(files, order, report, worktree, env, transcript, stop, preload)
         outcome = run.perform(steps, block)
         report.outcome = replace(
             outcome, corrections=order.corrections, cost_usd=report.usage.get("cost_usd")

@@ -64,6 +64,13 @@ def screen_name(value: str) -> str:
     return value.lower()
 
 
+def address(value: str) -> str:
+    found = re.fullmatch(r"(?:[A-Za-z0-9._-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", value)
+    if not (found and 0 < int(found[1]) < 65536):
+        raise ValueError("a host and a port, such as temporal.example.org:7233")
+    return value
+
+
 def names(value: str) -> tuple[str, ...]:
     return tuple(value.replace(",", " ").split())
 
@@ -145,7 +152,7 @@ class Settings:
     )
     max_attempts: int = _key(3, count, "Attempts before a task is abandoned; a person's new word renews them")
     max_cost_usd: float = _key(0.0, amount, "What one task may cost, where its agent says; 0 is no limit")
-    max_concurrent: int = _key(4, count, "Agents at work at once; other tasks stay queued")
+    max_concurrent: int = _key(4, count, "Agents at work at once on this machine; other tasks stay queued")
     attempt_timeout_minutes: float = _key(60.0, span, "The limit for each of set-up, agent, hook and check")
     stall_minutes: float = _key(15.0, span, "How long an agent may go without output or a changed file")
 
@@ -193,6 +200,20 @@ class Settings:
     )
     max_members: int = _key(8, count, "Members in a new channel, up to 64")
 
+    temporal_address: str = _key(
+        "", address, "Temporal's `host:port`; attempts then run on workers", trust=True
+    )
+    temporal_namespace: str = _key("default", str, "The namespace there", trust=True)
+    temporal_api_key: str = _key("", str, "The API key for it", trust=True)
+    temporal_tls: bool | None = _key(None, flag, "Use TLS; unset, for all but loopback", trust=True)
+    temporal_tls_ca: str = _key("", str, "A PEM file of CAs to trust in place of the system's", trust=True)
+    temporal_tls_cert: str = _key("", str, "A PEM file with this machine's client certificate", trust=True)
+    temporal_tls_key: str = _key("", str, "A PEM file with that certificate's key", trust=True)
+    checkpoint_seconds: float = _key(120.0, span, "How often a worker pushes its work in progress")
+    worker_timeout_seconds: float = _key(
+        60.0, span, "How long a worker may be silent before it counts as lost"
+    )
+
     notify_enabled: bool | None = _key(
         None, flag, "Notify of every task; unset, of those with their own target"
     )
@@ -221,7 +242,10 @@ class Settings:
     def driver(self, name: str) -> DriverSettings:
         return self.drivers.get(name, DriverSettings())
 
-    def choose_driver(self, requested: str, prompt: str, root: Path, env: Mapping[str, str]) -> str:
+    def choose_driver(
+        self, requested: str, prompt: str, root: Path, env: Mapping[str, str], *, away: bool = False
+    ) -> str:
+        """A driver that is to run `away`, on a worker, need not be installed here."""
         return registry.choose(
             requested,
             prompt,
@@ -231,4 +255,5 @@ class Settings:
             path=env.get("PATH", os.defpath),
             root=root,
             env=env,
+            away=away,
         )

@@ -114,7 +114,7 @@ class Steps:
         """Run one of the user's commands."""
         self.begin(name, f"{name.capitalize()}: {command}")
         shell = "/bin/bash" if os.access("/bin/bash", os.X_OK) else "/bin/sh"
-        return self.logged(name, [shell, "-c", command], user_command=command)
+        return self.logged(name, [shell, "-c", command], user_command="" if self.order.foreign else command)
 
     def logged(
         self,

@@ -18,6 +18,11 @@ _TRIES = 4
 
 def stop(context: Context) -> None:
     files = context.run_files
+    if context.task.away:
+        from delivery.cluster import sending
+
+        sending.recall(context)
+        return
     with ExitStack() as stack:
         _take_lock(context, stack)
         report = context.report() or Report()

@@ -69,9 +69,10 @@ class Transaction(Session):
         return self.exec(select(TaskRow).where(col(TaskRow.id).in_(ids))).all()
 
     def running(self) -> set[str]:
-        """The tasks with a run under way."""
+        """The tasks with a run under way on this machine."""
         running = func.json_extract(TaskRow.machine, "$.running").is_not(None)
-        return set(self.exec(select(TaskRow.id).where(TaskRow.status == State.RUNNING, running)))
+        here = func.json_extract(TaskRow.machine, "$.away").is_(None)
+        return set(self.exec(select(TaskRow.id).where(TaskRow.status == State.RUNNING, running, here)))
 
     def attempts(self, task_id: str) -> Sequence[AttemptRow]:
         return self.exec(

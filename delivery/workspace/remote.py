@@ -92,10 +92,13 @@ class Remote:
     def _push_large_files(self, commit: str) -> None:
         """Git LFS uploads from a hook, and ours are off."""
         assert self.name
-        if self._git.ask("grep", "-q", "filter=lfs", commit, "--", ":(glob)**/.gitattributes") is not None:
+        if self._has_large_files(commit):
             reply = self._git.run("lfs", "push", self.name, commit, timeout=3600)
             if reply.code:
                 raise self._failure("The upload of Git LFS files failed", reply)
+
+    def _has_large_files(self, commit: str) -> bool:
+        return self._git.ask("grep", "-q", "filter=lfs", commit, "--", ":(glob)**/.gitattributes") is not None
 
     def _failure(self, what: str, reply: Reply) -> DeliveryError:
         passing = _PASSING_TROUBLE.search(reply.err) and "[remote rejected]" not in reply.err

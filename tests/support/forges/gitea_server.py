@@ -58,7 +58,7 @@ def running_gitea() -> Iterator[str]:
     """Yields the site's URL. Its one account is ADMIN."""
     # Not pytest's folder: Gitea refuses to run as root, and nobody else may enter that one.
     with tempfile.TemporaryDirectory(prefix="gitea-", dir="/tmp") as name:
-        folder, port = Path(name), _free_port()
+        folder, port = Path(name), free_port()
         account = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
         command, options = _prepare(folder, port, account)
         subprocess.run([*command, "migrate"], check=True, capture_output=True, **options)
@@ -91,7 +91,7 @@ def _prepare(folder: Path, port: int, account: pwd.struct_passwd) -> tuple[list[
     return [str(binary), "--work-path", str(folder), "--config", str(settings)], options
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]

@@ -10,5 +10,5 @@ _FOLDER = Path(os.environ.get("TEST_TOOLS") or Path.home() / ".cache/openclaw-de
 def tool(path: str) -> Path:
     found = _FOLDER / path
     if not found.exists():
-        raise FileNotFoundError(f"{found} is missing. Run tests/support/forges/install.sh.")
+        raise FileNotFoundError(f"{found} is missing. Run `tests/run --install`.")
     return found

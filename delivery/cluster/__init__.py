@@ -1,0 +1,1 @@
+"""Attempts on other machines. Temporal queues and watches them; git carries their content."""

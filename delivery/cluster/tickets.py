@@ -1,0 +1,49 @@
+"""What the coordinator keeps about a run that it has sent away, so that any later process can follow it."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from delivery.cluster.protocol import Pointer
+from delivery.runtime.project import Project
+from delivery.runtime.run_files import TICKET
+from delivery.workspace.files import write_private
+
+RECALLED = "recalled"  # a file in the run's folder: the run is to stop
+
+
+@dataclass
+class Ticket:
+    """Written by the launch, and from then on by the dispatcher alone."""
+
+    run: str
+    address: str
+    repository: str
+    label: str
+    order: str
+    seal: str
+    news_key: str
+    offered: bool = False  # Temporal may know of it
+    turn: str = ""  # the latest that was heard of
+    handed_on: bool = False  # so a worker that was lost may yet push something
+    swept: bool = False  # nothing of it is on the remote, nor will be
+    copied: tuple[int, int] = (0, 0)  # how much of that turn's log and raw stream is in ours
+    checkpoint: Pointer | None = None  # the latest that was taken in
+
+    @classmethod
+    def load(cls, folder: Path) -> "Ticket":
+        fields = json.loads((folder / TICKET).read_bytes())
+        checkpoint = fields["checkpoint"] and Pointer(**fields["checkpoint"])
+        return cls(**{**fields, "checkpoint": checkpoint, "copied": tuple(fields["copied"])})
+
+    def store(self, folder: Path) -> None:
+        write_private(folder / TICKET, json.dumps(asdict(self)))
+
+
+def tray(project: Project) -> Path:
+    """Has an empty file, named `<run>.<task>`, for each run that the dispatcher has to see to."""
+    return project.state / "away"
+
+
+def dispatcher_lock(project: Project) -> Path:
+    return project.state / "dispatcher.lock"
