@@ -2,12 +2,10 @@
 
 import asyncio
 import resource
-import threading
 import time
 import traceback
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
 
 from temporalio.worker import Worker
@@ -23,7 +21,7 @@ from delivery.runtime.context import Context, Runtime
 from delivery.runtime.project import Project
 from delivery.runtime.run_files import RunFiles
 from delivery.runtime.watching import is_outgrown
-from delivery.store.database import Database, Transaction
+from delivery.store.database import Database
 from delivery.workspace.files import locked
 
 _GLANCE_SECONDS = 0.05
@@ -33,20 +31,9 @@ _RETRY_SECONDS = 30
 _THREADS = 32
 
 
-class _Shared(Database):
-    """A database has one connection, so threads take turns at it."""
-
-    _turn = threading.Lock()
-
-    @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        with self._turn, super().transaction() as store:
-            yield store
-
-
 class Desk:
     def __init__(self, project: Project) -> None:
-        self._project, self._database = project, _Shared(project.database)
+        self._project, self._database = project, Database(project.database)
         self._links: dict[Server, asyncio.Task[Link]] = {}
         self._workers = AsyncExitStack()
         self._ended: list[tuple[Context, asyncio.Future[bool]]] = []

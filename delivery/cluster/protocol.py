@@ -27,7 +27,7 @@ TRAVELLING = (
         "corrections",
     ),
     *("subject", "judged", "conflicts", "setup_command", "check_command", "run_hooks", "timeout_seconds"),
-    *("stall_seconds", "template", "screenshots", "read_only", "review", "cost_left", "checked"),
+    *("stall_seconds", "template", "screenshots", "read_only", "review", "cost_left", "checked", "push"),
 )
 
 

@@ -20,7 +20,7 @@ from delivery.workspace import history
 from delivery.workspace.files import remove_tree
 
 _TEXTS = ("reason", "evidence", "question", "answer")
-_OF_THE_MACHINE = (Ending.LOGIN, Ending.MODEL, Ending.SETUP_FAILED, Ending.BROKEN)
+_OF_THE_MACHINE = (Ending.LOGIN, Ending.MODEL, Ending.SETUP_FAILED, Ending.NO_CHECK, Ending.BROKEN)
 
 
 class Receiver:

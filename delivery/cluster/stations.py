@@ -50,6 +50,7 @@ class Station:
         return replace(
             order,
             prompt=order.prompt and order.prompt.replace(note["scratch"], scratch),
+            push=order.push and ["origin", *order.push[1:]],
             model=order.model or own.model or None,
             reasoning=order.reasoning or own.reasoning or None,
         )

@@ -18,7 +18,7 @@ from delivery.core.observation import Ending, Outcome
 from delivery.evidence import prompts
 from delivery.evidence.masking import mask, secret_values
 from delivery.runtime import screenshots
-from delivery.runtime.run_files import TASK_LOCK, Order, Report
+from delivery.runtime.run_files import TASK_LOCK, Order, Report, age
 from delivery.workspace import history
 from delivery.workspace.files import is_locked, locked
 from delivery.workspace.worktree import Worktree
@@ -97,7 +97,7 @@ class Turn:
                     raise DeliveryError(
                         "The runner never started in its tmux session.", "Run `delivery doctor`."
                     )
-            elif not is_locked(files.lock) or time.time() - files.lock.stat().st_mtime > frozen:
+            elif not is_locked(files.lock) or age(files.lock) > frozen:
                 raise DeliveryError(
                     "The runner or its tmux session ended."
                 )  # no trouble, if it has an outcome

@@ -11,8 +11,8 @@ from delivery.core import names
 from delivery.core.states import State
 from delivery.runtime.context import Context
 from delivery.runtime.project import Project
-from delivery.store.database import timestamp
 from delivery.runtime.run_files import TICKET
+from delivery.store.database import timestamp
 from delivery.workspace import checkout, history, saving, user_checkout
 from delivery.workspace.git import Git
 from delivery.workspace.worktree import Worktree, side_of
