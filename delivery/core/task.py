@@ -239,6 +239,7 @@ class Task:
     accepted: str | None = None  # the commit whose holds a person released
     accepted_at: float = 0
     merge_refused: str | None = None  # a commit that `auto_merge` does not try again
+    enqueued: str | None = None  # the commit that was last seen in the forge's merge queue
     heard: tuple[str, ...] = ()  # feedback that the agent has been given
     feedback: tuple[Comment, ...] = ()  # the part of it that is not answered yet
 

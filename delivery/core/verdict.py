@@ -119,9 +119,15 @@ def _be_ready(decision: Decision, case: gates.Case, checks: str) -> None:
     if task.status != State.READY:
         decision.move(Trigger.GREEN, f"Checks: {checks}.")
         decision.move(Trigger.READY, f"Every gate passes for {case.branch.tip[:8]}.")
+    if task.enqueued == case.branch.tip and not case.pull.merging:
+        # The queue tests a commit of its own, so ours stays green, and would be queued again without end.
+        cause = f"The forge took #{case.pull.number} out of its merge queue; its page says why."
+        decision.set(failure=Failure("merge_refused", cause), merge_refused=task.head)
+        decision.note("merge_refused", cause)
+    decision.set(enqueued=task.head if case.pull.merging else None)
     if case.pull.merging:
         decision.wait("the forge's merge queue")
-    elif not case.rules.auto_merge or task.hold or task.merge_refused == task.head:
+    elif not case.rules.auto_merge or task.hold or decision.task.merge_refused == task.head:
         decision.wait(f"you: `delivery merge {task.id}`", person=True)
     else:
         start_merge(decision, case.branch.current, case.rules)
