@@ -7,6 +7,7 @@ import json
 import sys
 from typing import Any
 
+from delivery.core import sizes
 from delivery.core.errors import complaint
 from delivery.hosts import sessions
 
@@ -34,7 +35,8 @@ def handle(host: str, pid: str) -> None:
         return
     try:
         # The plugin keeps the pipe open, to answer on.
-        event = json.loads(sys.stdin.buffer.readline() if host == "opencode" else sys.stdin.buffer.read())
+        read = sys.stdin.buffer.readline if host == "opencode" else sys.stdin.buffer.read
+        event = json.loads(read(sizes.REQUEST.most))
         kind, session = _KINDS[event["hook_event_name"]], str(event["session_id"])
         model = event["model"] if isinstance(event.get("model"), str) else ""
         process = int(pid)

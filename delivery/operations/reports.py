@@ -155,14 +155,21 @@ def _activity(where: Project, task: Record) -> str | None:
     """The runner knows its step sooner than the database does."""
     folder = where.run_folder(task["id"], task["run"])
     if not (folder / "report.json").exists():
-        return "a worker" if (folder / "ticket.json").exists() else None
+        return "a worker" if (folder / "ticket.json").exists() else _first_step(folder)
     alive = is_locked(folder / "runner.lock")
     report = json.loads((folder / "report.json").read_bytes())
     if not alive and not report["outcome"]:
         return "a monitor, as its runner is gone: `delivery monitor` recovers it"
     if report.get("disk_was_full") and alive:
         return _ROOM
-    doing = _STEPS.get(report["step"]) if task["waiting_on"] in _STEPS.values() else None
+    step = _first_step(folder) if report["step"] == "starting" else _STEPS.get(report["step"])
+    doing = step if task["waiting_on"] in _STEPS.values() else None
     if worker := report.get("worker"):
         doing = f"{doing or task['waiting_on']}, on {worker}"
     return report.get("waiting") or doing
+
+
+def _first_step(folder: Path) -> str | None:
+    """Set-up, if the runner that is starting has any to do."""
+    order = json.loads((folder / "order.json").read_bytes()) if (folder / "order.json").exists() else {}
+    return _STEPS["set-up"] if order.get("setup_command") and not order.get("read_only") else None

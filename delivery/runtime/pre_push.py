@@ -25,4 +25,7 @@ def refusal(steps: Steps, git: Git) -> Failure | None:
     update = f"refs/heads/{worktree.branch} {commit} refs/heads/{branch} {there or '0' * len(commit)}\n"
     failure = steps.logged("hook", ["/bin/sh", "-c", _RUN, str(hook), remote], stdin=update)
     staging.set_aside(git, worktree)
-    return failure and replace(failure, reason=failure.reason.replace("The hook", "The pre-push hook", 1))
+    if not failure:
+        return None
+    reason = failure.reason.replace("The hook", "The pre-push hook", 1)
+    return replace(failure, reason=f"{reason} A hook that can't work in the sandbox needs run_hooks=false.")

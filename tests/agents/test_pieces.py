@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from delivery.agents import registry
+from delivery.agents.acp.updates import Translator
 from delivery.agents.events import Delta, Text
 from delivery.evidence.masking import mask
 from delivery.runtime.direct.conversation import Conversation, line_of
@@ -39,6 +41,15 @@ def test_pieces_are_batched() -> None:
     pieces = Pieces(())
     batches = [batch for n in range(1000) if (batch := pieces.add("word ", now=n / 1000))]
     assert (batches[0], len(batches)) == ("word ", 7)
+
+
+def test_a_message_without_end_is_not_held_whole() -> None:
+    gemini, acp, piece = registry.load("gemini-cli", None).reader(), Translator(), "word " * 20_000
+    line = json.dumps({"type": "message", "role": "assistant", "content": piece})
+    update = {"session_update": "agent_message_chunk", "content": {"text": piece}}
+    for read in (lambda: gemini.read(line), lambda: acp.update(update)):
+        texts = [event.text for _ in range(25) for event in read() if isinstance(event, Text)]
+        assert texts == [piece * 11] * 2
 
 
 def test_only_a_message_that_is_not_whole_is_read_in_pieces(tmp_path) -> None:

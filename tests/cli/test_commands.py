@@ -153,6 +153,13 @@ def test_init_suggests_a_check_from_the_project_s_files(user):
     assert saved == "# Mine\ncheck_command=npm test\nmax_attempts=2\nsetup_command=npm install\n"
 
 
+def test_init_says_which_env_files_a_task_would_lack(user):
+    user.commit({".env.test": "A=1\n", ".worktreeinclude": ".env.local\n"})
+    user.write({".env": "A=1\n", ".env.local": "A=1\n"})
+    lacking = [note.split()[3] for note in user.json("init")["notes"] if note.startswith("Tasks don't get")]
+    assert lacking == [".env."]
+
+
 def test_logs_follow_the_task_across_attempts(user):
     user.configure(check_command="echo checking; test -e good")
     user.agent(

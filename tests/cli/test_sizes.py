@@ -105,6 +105,11 @@ def test_a_pipe_without_end_is_refused_at_the_limit(user, words, limit):
     assert command.returncode == 1
 
 
+def test_the_console_s_page_has_the_server_s_limit_for_uploads():
+    script = Path(sizes.__file__).parents[1] / "console/static/chat/message.js"
+    assert f"MOST_BYTES = {sizes.UPLOAD.most >> 20} * 2 ** 20;" in script.read_text()
+
+
 def test_a_log_past_its_limit_is_refused_by_its_size(user):
     (log := user.notes / "sparse.log").touch()
     os.truncate(log, sizes.LOG.most + 1)

@@ -47,6 +47,16 @@ def test_only_the_token_from_our_own_address_gets_past_the_static_files(user, co
         "days: Input should be a valid integer" in console.call("stats.stats", status=400, days="x")["error"]
     )
     assert "prompt is empty" in console.call("spawning.spawn", status=409, asked=[{"prompt": " "}])["error"]
+    long, upload = (
+        "x" * (sizes.TEXT.most + 1),
+        [{"name": "a", "content": "AAAA" * (sizes.UPLOAD.most // 3 + 1)}],
+    )
+    assert (
+        f"over {sizes.TEXT}" in console.call("spawning.spawn", status=409, asked=[{"prompt": long}])["error"]
+    )
+    assert (
+        f"over {sizes.UPLOAD}" in console.call("chatting.send", status=409, text="a", files=upload)["error"]
+    )
     assert console.request("POST", "/api/stream", key=console.token, content=b"{").status_code == 400
     with socket.create_connection(("127.0.0.1", console.port)) as wire:
         head = f"Host: 127.0.0.1:{console.port}\r\nAuthorization: Bearer {console.token}"

@@ -128,7 +128,8 @@ def _mask(text):
 
 def _pieces(text):
     pieces = Pieces([SECRET])
-    shown = [pieces.add(text[at : at + 7], now=at / 1000) for at in range(0, len(text), 7)]
+    # However long it is, it arrives in five seconds: there are so many looks a second, at all of it.
+    shown = [pieces.add(text[at : at + 7], now=5 * at / len(text)) for at in range(0, len(text), 7)]
     assert SECRET not in "".join(shown)
 
 

@@ -11,6 +11,7 @@ import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
+from delivery.core import sizes
 from delivery.operations.tools.answers import LONGEST
 from tests.support.user import COMMAND, eventually
 
@@ -73,6 +74,8 @@ async def test_a_client_follows_and_steers_a_task(user):
     async with connected(user, repo=str(user.repo)) as agent:
         tools = {tool.name: tool for tool in (await agent.client.list_tools()).tools}
         assert tools["claude_plan"].annotations.read_only_hint
+        long = "x" * (sizes.TEXT.most + 1)
+        assert f"over {sizes.TEXT}" in await agent.text("delivery_spawn", prompt=long, fails=True)
         assert not tools["claude_exec"].annotations.read_only_hint
         assert tools["claude_teams"].input_schema["properties"].keys() >= {"task", "workdir", "timeout"}
 

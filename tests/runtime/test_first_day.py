@@ -50,11 +50,15 @@ def test_waiting_tells_of_each_failure_and_ends_with_the_last_one_s_lines(user):
 def test_the_pre_push_hook_runs_in_the_sandbox_and_can_stop_the_push(member, repository):
     hook = """#!/bin/sh
         read -r here commit there old; echo "$1 $there $old $(git rev-parse "$here") $commit" >> "$NOTES/pushes"
+        echo "$here $commit $there $old" | git lfs pre-push "$@" || exit
         touch "$HOME/escaped"; ! git grep TODO "$commit"
     """
     member.write({".git/hooks/pre-push": hook})
     (member.repo / ".git/hooks/pre-push").chmod(0o755)
-    member.agent('if [ "$LAUNCH" = 1 ]; then echo TODO; else echo done; fi > work.txt')
+    member.git("lfs", "install", "--local", "--skip-repo")
+    member.agent("""if [ "$LAUNCH" = 1 ]; then echo '*.bin filter=lfs' > .gitattributes
+            echo TODO | tee a.bin > work.txt
+        else rm .gitattributes a.bin; echo done > work.txt; fi""")
     member.spawn()
     head = member.until("pr_created", attempt_count=2)["head_commit"]
     assert member.states()[:3] == ["running", "failed", "running"]
@@ -63,3 +67,11 @@ def test_the_pre_push_hook_runs_in_the_sandbox_and_can_stop_the_push(member, rep
     last = (member.notes / "pushes").read_text().splitlines()[1]
     assert last == f"origin refs/heads/swarm/t {'0' * 40} {head} {head}"
     assert not (member.home / "escaped").exists()
+
+
+@on("github")
+def test_a_template_in_another_encoding_is_named_and_holds_nothing_up(member, repository):
+    repository.push("main", {"pull_request_template.md": "# Change\n".encode("utf-16-le").decode()})
+    member.spawn()
+    member.until("pr_created")
+    assert "pull_request_template.md is not UTF-8 text" in repository.pulls()[0].body
