@@ -10,7 +10,7 @@ from typing import Literal
 
 from delivery.chat import commands, news
 from delivery.chat.wording import phrase
-from delivery.core.errors import DeliveryError
+from delivery.core.errors import DeliveryError, complaint
 from delivery.operations import limits, reports
 from delivery.operations.messaging import connection, following, inbox, receiving, replies
 from delivery.operations.messaging.accounts import Account
@@ -26,8 +26,7 @@ def carry_out(account: Account, message: Received) -> None:
         else:
             answer = _VERBS[message.verb](account, message)
     except Exception as error:
-        known = isinstance(error, DeliveryError | OSError)
-        answer = phrase("failed", error if known else f"Unexpected {error!r}. Please report it.")
+        answer = phrase("failed", complaint(error))
     inbox.settle(message, answer)
 
 

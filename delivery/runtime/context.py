@@ -5,10 +5,11 @@ import json
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from delivery.core.errors import UnavailableError, no_such_task
+from delivery.core.errors import DeliveryError, UnavailableError, no_such_task
 from delivery.core.observation import Branch, Rules
 from delivery.core.pulls import Check, PullRequest
 from delivery.core.task import Task
@@ -105,6 +106,12 @@ class Context:
     @property
     def settings(self) -> Settings:
         return self.runtime.settings(self.env)
+
+    @property
+    def notice_settings(self) -> Settings:
+        with suppress(DeliveryError):
+            return self.settings
+        return settings_sources.for_notices(self.project, self.env)
 
     @cached_property
     def git(self) -> Git:

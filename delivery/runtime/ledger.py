@@ -70,7 +70,7 @@ def _is_heard(context: Context) -> bool:
         return False
     try:
         # openclaw-swarm-core's tasks, which have no site, may have a target that nobody asked for.
-        return context.settings.notifies(context.row.notify_target if context.row.site else None)
+        return context.notice_settings.notifies(context.row.notify_target if context.row.site else None)
     except (DeliveryError, OSError):  # broken settings must not keep a decision from being recorded
         return False
 

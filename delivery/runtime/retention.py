@@ -3,7 +3,6 @@
 import os
 import time
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 
 from delivery.core.errors import DeliveryError
 from delivery.runtime import cleanup
@@ -11,6 +10,7 @@ from delivery.runtime.advance import holding
 from delivery.runtime.context import Context, Runtime
 from delivery.runtime.project import Project
 from delivery.store import halts, reader
+from delivery.store.times import timestamp
 from delivery.workspace.files import remove_tree
 
 _EVERY_SECONDS = 3600
@@ -50,7 +50,7 @@ def tidy(runtime: Runtime) -> dict[str, str]:
 
 def _ago(days: float) -> str:
     """With no days, a time that nothing is older than."""
-    return f"{datetime.now(UTC) - timedelta(min(days, 36500)):%Y-%m-%dT%H:%M:%SZ}" if days else ""
+    return timestamp(max(0, time.time() - days * 86400)) if days else ""
 
 
 def _drop_logs(context: Context) -> None:

@@ -37,13 +37,19 @@ def home_of(env: Mapping[str, str]) -> Path:
     return Path(env.get("HOME") or Path.home())
 
 
-def load(project: Project | None, env: Mapping[str, str]) -> Settings:
-    entries = list(_read(home_of(env) / ".openclaw" / FILE))
+def for_notices(project: Project, env: Mapping[str, str]) -> Settings:
+    """Only the keys that notices need, so that a mistake in another line, which stalls tasks, can be told."""
+    return load(project, env, "notify_|progress_|chat_language")
+
+
+def load(project: Project | None, env: Mapping[str, str], only: str = "") -> Settings:
+    """`only` is a pattern; lines and variables without it are not looked at."""
+    entries = list(_read(home_of(env) / ".openclaw" / FILE, only))
     if project:
-        own = list(_read(project.state / FILE))
+        own = list(_read(project.state / FILE, only))
         _refuse_tracked_trust(project, own)
         entries += own
-    entries += _variables(env)
+    entries += (entry for entry in _variables(env) if re.search(only, entry.key))
     values: dict[str, dict[str, Any]] = {"": {}}
     for entry in entries:
         driver, field = _field(entry)
@@ -91,10 +97,10 @@ def _variables(env: Mapping[str, str]) -> Iterator[_Entry]:
             yield _Entry(key, value.strip(), f"The variable {name}")
 
 
-def _read(path: Path) -> Iterator[_Entry]:
+def _read(path: Path, only: str) -> Iterator[_Entry]:
     # Line by line, so that a quote left open can't swallow the settings after it.
     for number, line in enumerate(text_files.read_settings(path).split("\n"), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
+        if line.strip() and not line.lstrip().startswith("#") and re.search(only, line.lower()):
             yield entry_in(line, f"{path}, line {number}")
 
 

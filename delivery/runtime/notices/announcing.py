@@ -22,7 +22,7 @@ from delivery.store.tables import TaskRow
 
 def enqueue(context: Context, store: Transaction, row: TaskRow, before: Task, decision: Decision) -> bool:
     """Add what is news, and drop what is no longer true. False if the outbox stays as it was."""
-    task, settings, now = decision.task, context.settings, time.time()
+    task, settings, now = decision.task, context.notice_settings, time.time()
     known = notices.of_task(store, task.id)
     changed = _drop_outdated(known, task)
     routes = registry.routes(Source.of(vars(row)), settings)

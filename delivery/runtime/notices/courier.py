@@ -75,7 +75,7 @@ def _try(where: Project, notice: Record) -> tuple[Fate, str]:
         return Fate.DROPPED, "It grew old before it was sent."
     env = dispatch.kept_environment(where, notice["task_id"]) or dispatch.for_senders(os.environ)
     os.environ.update(env)  # where a library looks for proxies and certificates
-    settings = settings_sources.load(where, env)
+    settings = settings_sources.for_notices(where, env)
     (task,) = reader.tasks(where.database, task_id=notice["task_id"])
     routes = {(sender, route.slot): route for sender, route in registry.routes(Source.of(task), settings)}
     if not (route := routes.get((notice["sender"], notice["slot"]))):

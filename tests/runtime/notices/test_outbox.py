@@ -164,3 +164,16 @@ def test_a_test_message_tries_each_route_and_names_no_secret(user, openclaw, hoo
     assert "does not accept the nope:// URL 1" in done.stderr
     assert "s3cret" not in done.stderr
     assert len(hook.messages) == len(openclaw.calls()) == 1
+
+
+@pytest.mark.slow
+def test_a_broken_line_of_settings_that_stalls_a_task_is_announced(user, openclaw):
+    user.agent("await go; echo 1 > work.txt")
+    user.spawn("--notify-target", "me", env=openclaw.env)
+    eventually(user.prompts)
+    user.write({".openclaw/delivery.conf": "max_atempts=5\nnot a setting\n"})
+    user.release("go")
+    ((words, _),) = eventually(openclaw.calls)
+    assert "delivery.conf, line 2" in words[words.index("--message") + 1]
+    user.write({".openclaw/delivery.conf": ""})
+    user.run("wait", "t")
