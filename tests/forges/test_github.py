@@ -78,6 +78,9 @@ def test_rulesets_count_as_protection_does(hosting):
     repository.resolve(watched.number, "This.")
     seen = watched.look()
     assert (seen.approvals_missing, seen.threads_block, seen.blocked) == (False, False, "")
+    repository.fail(405, path="/merge", body={"message": "Base branch was modified. Review and try again."})
+    with pytest.raises(UnavailableError, match="Another merge"):
+        watched.forge.merge(watched.number, watched.head)
     watched.forge.merge(watched.number, watched.head)
     assert watched.look().state is PullState.MERGED
 

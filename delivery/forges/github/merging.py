@@ -1,7 +1,7 @@
 """Merges on GitHub by a method that the repository allows, or through its merge queue."""
 
-from delivery.core.errors import DeliveryError
-from delivery.forges.api import Api, Json, unless_refused
+from delivery.core.errors import DeliveryError, UnavailableError
+from delivery.forges.api import Api, Json, RefusedError, unless_refused
 from delivery.forges.github import queries
 from delivery.forges.github.graph import Graph
 from delivery.forges.github.protection import is_hidden_protection, protection_of
@@ -28,7 +28,12 @@ def merge(api: Api, graph: Graph, repository: str, number: int, commit: str) -> 
     if held := _HELD.get(pull["mergeStateStatus"]):
         raise DeliveryError(f"Pull request {number} {held} {pull['baseRefName']}.", "Its page says more.")
     method = _method(answer.data, _rules(api, repository, pull["baseRefName"]))
-    api.send("PUT", f"{repository}/pulls/{number}/merge", sha=commit, merge_method=method)
+    try:
+        api.send("PUT", f"{repository}/pulls/{number}/merge", sha=commit, merge_method=method)
+    except RefusedError as error:
+        if "Base branch was modified" in error.said:
+            raise UnavailableError(f"Another merge moved {pull['baseRefName']} at the same moment.") from None
+        raise
 
 
 def _rules(api: Api, repository: str, base: str) -> list[Json]:
