@@ -129,6 +129,7 @@ def test_on_the_real_screen_launching_risky_chords_and_terminals_wait_for_a_pers
         assert "RandR extension missing" in seen, "an untrusted client gets none that could fake input"
         assert "Can't open display" in seen, "with no cookie, it would have been trusted"
         assert "Read-only file system" in seen
+        assert "delivery/desktop': No such file" in seen, "the requests are out of its reach"
         family = server_of(user).children(recursive=True)
 
         call = pool.submit(agent.open, target="README.md", fails=True)
