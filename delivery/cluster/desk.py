@@ -67,6 +67,9 @@ class Desk:
         with ExitStack() as holding:
             try:
                 files = RunFiles(self._project.run_folder(task_id, int(run)))
+                if not files.order.exists():  # the task's files have been removed since
+                    entry.unlink()
+                    return
                 holding.enter_context(locked(files.lock))
                 context = await asyncio.to_thread(Runtime(self._project, self._database).task, task_id)
                 _ = context.env  # read now: it is deleted when the task ends, and the sweep needs its token

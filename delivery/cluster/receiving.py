@@ -106,7 +106,7 @@ class Receiver:
                 notes.append(shelf.note(notes[-1]["previous"], ticket.seal))
             for note in reversed(notes):
                 self._copy(note["logs"])
-        ticket.checkpoint = checkpoint
+        ticket.checkpoint, ticket.taken[checkpoint.turn] = checkpoint, checkpoint.commit
         ticket.store(self.files.folder)
 
     def _keep(self, work: str, more: str | None) -> None:

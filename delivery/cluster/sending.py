@@ -14,7 +14,7 @@ from delivery.evidence.prompts import Conflict
 from delivery.runtime import environment
 from delivery.runtime.context import Context
 from delivery.runtime.ordering import order_for
-from delivery.runtime.run_files import TICKET, Report
+from delivery.runtime.run_files import TICKET, Order, Report
 from delivery.workspace import history, remote
 from delivery.workspace.files import is_locked, remove_tree
 from delivery.workspace.worktree import Access, Worktree
@@ -29,34 +29,37 @@ def send(context: Context, start: str, base: str | None, conflicts: list[Conflic
     files, git, task = context.run_files, context.git, context.task
     if not files.order.exists():
         _start_dispatcher(context)  # it loads while we push
+        shelf, run = sweeping.shelf_of(context), f"{sweeping.folder_of(context)}/{task.run}"
+        repository = protocol.repository_of(remote.remotes(git)[shelf.name])
+        keys = (sealing.new_key(), sealing.new_key())
+        ticket = Ticket(run, context.settings.temporal_address, repository, task.on, *keys)
+        ticket.store(files.folder)  # before the push, so that `cleanup` knows to look for the ref
         fork = history.fork_point(git, start, base, context.row.base_commit)
         # Never made: it only tells the briefing which commits these are, and takes the files for the agent.
         place = Worktree(str(files.folder / "away"), "", "", "", Access(True, ""), fork, start)
         place.scratch.mkdir(parents=True, exist_ok=True)
         order = order_for(context, place, conflicts)
-        seal, news_key = sealing.new_key(), sealing.new_key()
-        note = {
-            "order": {name: value for name, value in asdict(order).items() if name in protocol.TRAVELLING},
-            "name": context.attempt_name(task.attempt_count),
-            "fork": fork,
-            "base_branch": context.base_branch,
-            "author": [git.ask("config", key) for key in ("user.name", "user.email")],
-            "scratch": str(place.scratch),
-            "files": {
-                file.name: sealing.as_text(file.read_bytes()[-_LARGEST_ENCLOSURE:])
-                for file in place.scratch.iterdir()
-            },
-            "checkpoint_seconds": context.settings.checkpoint_seconds,
-            "news_key": news_key,
-        }
-        shelf, run = sweeping.shelf_of(context), f"{sweeping.folder_of(context)}/{task.run}"
-        parcel = shelf.put(run, protocol.ORDER, [start, order.judged], sealing.seal(seal, note))
-        repository = protocol.repository_of(remote.remotes(git)[shelf.name])
-        address = context.settings.temporal_address
-        Ticket(run, address, repository, task.on, parcel, seal, news_key).store(files.folder)
+        sealed = sealing.seal(ticket.seal, _note(context, order, place, ticket.news_key))
+        ticket.order = shelf.put(run, protocol.ORDER, [start, order.judged], sealed)
+        ticket.store(files.folder)
         remove_tree(place.side.parent)
         files.write(order)
     summon(context)
+
+
+def _note(context: Context, order: Order, place: Worktree, news_key: str) -> dict[str, object]:
+    enclosed = {file.name: file.read_bytes()[-_LARGEST_ENCLOSURE:] for file in place.scratch.iterdir()}
+    return {
+        "order": {name: value for name, value in asdict(order).items() if name in protocol.TRAVELLING},
+        "name": context.attempt_name(order.attempt),
+        "fork": place.fork,
+        "base_branch": context.base_branch,
+        "author": [context.git.ask("config", key) for key in ("user.name", "user.email")],
+        "scratch": str(place.scratch),
+        "files": {name: sealing.as_text(content) for name, content in enclosed.items()},
+        "checkpoint_seconds": context.settings.checkpoint_seconds,
+        "news_key": news_key,
+    }
 
 
 def summon(context: Context) -> None:

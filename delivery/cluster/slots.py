@@ -36,10 +36,14 @@ class Slots(CustomSlotSupplier):
         self._resting_until = time.monotonic() + seconds
         self._loop.call_later(seconds + 0.01, self._wake)
 
+    @property
+    def is_resting(self) -> bool:
+        return time.monotonic() < self._resting_until
+
     async def reserve_slot(self, ctx: SlotReserveContext) -> SlotPermit:
         while True:
             with self._lock:
-                free = self._used < self._count and time.monotonic() >= self._resting_until
+                free = self._used < self._count and not self.is_resting
                 if free and ctx.task_queue not in self._polled:
                     self._polled.add(ctx.task_queue)
                     return _Permit(ctx.task_queue)

@@ -109,10 +109,12 @@ class Station:
         return report.finished_commit or saving.save_unfinished(self.git, worktree)
 
     def clear(self) -> None:
-        """What the worktree holds stays on a ref in the clone."""
+        """The work has been sent. Anything else that the worktree holds stays on a ref in the clone."""
         if worktree := Worktree.load(self.path):
             saving.save_everything(self.git, worktree)
         checkout.remove(self.clone.project.repository, self.path)
         if worktree:
             self.git("update-ref", "-d", f"refs/heads/{worktree.branch}")
+            if history.resolve(self.git, worktree.kept_ref) == worktree.opened_at:
+                self.git("update-ref", "-d", worktree.kept_ref)
         remove_tree(self.folder)

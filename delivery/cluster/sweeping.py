@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from delivery.cluster import protocol
 from delivery.cluster.shelf import Shelf
+from delivery.cluster.tickets import Ticket
 from delivery.core import names
 from delivery.core.decision import Event
 from delivery.core.errors import DeliveryError
@@ -44,12 +45,13 @@ def find(shelf: Shelf, contexts: Sequence[Context]) -> list[Leftover]:
         if not (folder in owners and run.isdecimal()):
             continue
         context = owners[folder]
-        report = RunFiles(context.project.run_folder(context.id, int(run))).report
+        files = RunFiles(context.project.run_folder(context.id, int(run)))
+        report = files.report
         outcome = codec(Report).validate_json(report.read_bytes()).outcome if report.exists() else None
         if outcome is None:
             continue
         late, kept_on = None, names.kept_ref(context.id, context.task.attempt_count)
-        if turn != protocol.ORDER:
+        if turn != protocol.ORDER and Ticket.load(files.folder).taken.get(turn) != parcel:
             work = shelf.get(f"{folder}/{run}", turn, parcel)[0]
             taken = filter(None, (outcome.commit, context.task.work_commit, context.row.base_commit))
             if not any(history.contains(context.git, commit, work) for commit in taken):

@@ -1,7 +1,7 @@
 """What the coordinator keeps about a run that it has sent away, so that any later process can follow it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from delivery.cluster.protocol import Pointer
@@ -20,15 +20,16 @@ class Ticket:
     address: str
     repository: str
     label: str
-    order: str
     seal: str
     news_key: str
+    order: str = ""  # the parcel, once it is on the remote
     offered: bool = False  # Temporal may know of it
     turn: str = ""  # the latest that was heard of
     handed_on: bool = False  # so a worker that was lost may yet push something
     swept: bool = False  # nothing of it is on the remote, nor will be
     copied: tuple[int, int] = (0, 0)  # how much of that turn's log and raw stream is in ours
     checkpoint: Pointer | None = None  # the latest that was taken in
+    taken: dict[str, str] = field(default_factory=dict)  # the same, for each turn
 
     @classmethod
     def load(cls, folder: Path) -> "Ticket":

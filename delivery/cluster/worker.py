@@ -48,7 +48,8 @@ class Worker:
         logging.getLogger("temporalio").setLevel(logging.CRITICAL)  # it has a traceback for each hand-over
         loop, client = asyncio.get_running_loop(), await server.connect()
         loop.set_default_executor(ThreadPoolExecutor(self._card.slots + 4))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        hangs_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN  # not under nohup
+        for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * hangs_up):
             loop.add_signal_handler(number, self._stop)
         for clone in self._clones:
             for folder in (clone.project.state / "tasks").iterdir():
@@ -120,7 +121,7 @@ class Worker:
         last = protocol.beat_from(info.heartbeat_details[0]) if info.heartbeat_details else Beat()
         if last.turns >= MOST_TURNS:
             raise ApplicationError("Too many turns.", last, type=protocol.SPENT, non_retryable=True)
-        if len(self._turns) >= self._card.slots or self._draining.is_set():
+        if len(self._turns) >= self._card.slots or self._draining.is_set() or self._slots.is_resting:
             raise ApplicationError(
                 "The worker has no free slot.", next_retry_delay=timedelta(milliseconds=50)
             )
@@ -130,8 +131,8 @@ class Worker:
             await self._keep_beating(turn)
         finally:
             self._turns.remove(turn)
-        self._chores.submit(self._tidy, turn.station, sent=turn.is_sent)
         beat, why = turn.beat(), activity.cancellation_details()
+        self._chores.submit(self._tidy, turn.station, sent=turn.is_sent)
         if why and not why.cancel_requested:  # Temporal would refuse whatever we answer
             kept = f"is on {protocol.ref_of(assignment.run, beat.turn)}" if turn.is_sent else "stays here"
             self._say(f"{turn.title}: this worker was counted as lost. Its work {kept}.")
@@ -164,10 +165,8 @@ class Worker:
     def _tidy(self, station: Station, *, sent: bool) -> None:
         """Remove a turn's worktree. If its work has not reached the remote, that comes first."""
         try:
-            work = None if sent else station.salvage(station.halt())
-            if work and not station.files.order.exists():
-                work = None  # no runner ever had it
-            if work:
+            report = station.halt()
+            if not sent and report.pid and (work := station.salvage(report)):
                 turn = f"{station.turn}-late"
                 station.clone.shelf().put(station.run, turn, [work], "")
                 self._say(
@@ -183,7 +182,7 @@ class Worker:
         while True:
             await asyncio.sleep(5)
             try:
-                await client.service_client.check_health(timeout=roll.PATIENCE)
+                await client.service_client.check_health(retry=True, timeout=roll.PATIENCE)
             except RPCError as error:
                 if not down:
                     self._say(f"{server.explain(error).cause} What is running goes on.")

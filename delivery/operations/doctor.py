@@ -56,7 +56,16 @@ def doctor(repo: Path | None, *, quick: bool = False) -> list[Finding]:
         findings.attempt("sandbox", launch.require, lambda _: "one was started")
     chosen, root = settings or Settings(), where.root if where else Path()
     findings += readiness.agents(chosen, root, probe=not quick)
-    findings.attempt("auto", lambda: chosen.choose_driver("auto", "", root, os.environ), "picks {}".format)
+    away = bool(chosen.temporal_address)
+    findings.attempt(
+        "auto", lambda: chosen.choose_driver("auto", "", root, os.environ, away=away), "picks {}".format
+    )
+    if away and not quick:
+        from delivery.operations.workers import workers
+
+        findings.attempt(
+            "workers", lambda: workers(where.root if where else None), lambda alive: f"{len(alive)} alive"
+        )
     if not quick:
         findings += readiness.wiring(chosen)
         for service, each in accounts.all_statuses():

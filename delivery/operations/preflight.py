@@ -104,7 +104,7 @@ class Preflight:
             cleared.work_commit = self._snapshot(cleared.base_commit)
         else:
             cleared.notes += self._left_out(branch, cleared.base_commit)
-        cleared.notes += [*self._origin.notes, *self._doubts]
+        cleared.notes += [*self._origin.notes, *([] if away else self._doubts)]
         if not self._settings.check_command:
             effect = "only the forge's CI checks the work" if self.forge else "nothing checks the work"
             cleared.notes.append(f"No check_command is set, so {effect}. {no_check_advice(self._where.root)}")

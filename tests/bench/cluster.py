@@ -33,7 +33,7 @@ def fleet_on(site):
             yield user, fleet
 
 
-def opened(user, names, seconds=600):
+def opened(user, names, seconds=300):
     """The time at which all of these have their pull request."""
     query = "SELECT id FROM tasks WHERE pr_number"
     eventually(lambda: {row["id"] for row in user.sql(query)} >= set(names), "pull requests", seconds)

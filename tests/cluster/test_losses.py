@@ -45,6 +45,7 @@ def test_a_result_from_a_worker_that_was_cut_off_is_kept_and_never_published(use
     first.said("handed in")
     gateway.mend()
     first.said("Temporal answers again")
+    eventually(lambda: [card["name"] for card in user.json("workers")] == ["first", "second"])
     assert user.monitor()["status"] == "running"
     assert SECRET not in user.git("log", "-p", "--all", cwd=fleet.url)
 
@@ -90,6 +91,7 @@ def test_an_outage_changes_no_state_and_a_stopped_worker_drains_or_hands_over(us
     fleet.worker("second", "echo 2 > second.txt")
     assert user.files(user.until("ready_to_merge")["head_commit"]) == ["README.md", "second.txt", "t.txt"]
     user.until("ready_to_merge", "new")
+    eventually(lambda: not fleet.remote_refs(), fleet.remote_refs)
     assert user.states() == ["running", "pr_created", "ci_passed", "ready_to_merge"]
 
 

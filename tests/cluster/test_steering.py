@@ -82,6 +82,7 @@ def test_a_task_waits_for_its_worker_and_is_then_steered_as_one_here_is(user, fl
     machine.signal(signal.SIGTERM)
     assert machine.process.wait(40) == 0
     assert user.json("workers") == []
+    assert "0 alive" in user.run("doctor").stdout
     assert not list((machine.home / "delivery-worker/big/worktrees").glob("*/README.md"))
     eventually(lambda: not fleet.remote_refs(), fleet.remote_refs)
     user.run("merge", "t")
