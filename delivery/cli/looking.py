@@ -143,7 +143,7 @@ def follow(
     else:
         tasks = views.live(updates)
         if not several and tasks[0]["status"] == "abandoned":
-            views.last_failure(tasks[0], most_lines=15)
+            views.last_failure(tasks[0])
     waiting.require_success(tasks)
 
 

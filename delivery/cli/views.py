@@ -63,11 +63,9 @@ def _telling_failures(updates: Iterable[Sequence[Task]]) -> Iterator[Sequence[Ta
         yield latest
 
 
-def last_failure(task: Task, most_lines: int | None = None) -> None:
+def last_failure(task: Task) -> None:
     if task["last_error_evidence"] and task["status"] not in ("ready_to_merge", "merged"):
-        lines = task["last_error_evidence"].strip().split("\n")
-        shown = ["...", *lines[-most_lines:]] if most_lines and lines[most_lines:] else lines
-        passage(f"Last failure ({task['last_error_code']})", "\n".join(shown))
+        passage(f"Last failure ({task['last_error_code']})", task["last_error_evidence"])
 
 
 def details(task: Task) -> None:

@@ -56,6 +56,7 @@ def test_damaged_input_gives_a_result_or_a_clear_error(name):
         ("plan", f"a = {'[' * 5000}"),
         ("plan", f"a = {'9' * 5000}"),
         ("plan", '[[task]]\nid = "a"\nprompt_file = "\\u0000"'),
+        ("pieces", "hunter " * 2000),
         ("toml editor", f"{'a.' * 600}a = 1"),
         # Each of these would outlast the timeout of a test, if its time went by the square of its size.
         ("settings", f"a=b{' ' * 900_000}c"),
