@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import real_agents
 from tests.support.desktop import HARD, PYTHON, ROLE, TEAM, ended, form, program
-from tests.support.model_server import Mcp, ModelServer, steps
+from tests.support.model_server import Mcp, ModelServer, Say, steps
 from tests.support.user import eventually
 
 pytestmark = [pytest.mark.agents, pytest.mark.slow]
@@ -59,15 +59,17 @@ def test_an_agent_fills_in_a_form_and_its_snapshot_passes_the_screenshot_gate(us
         Mcp("claw_desktop_type_into_element", {"name": "City", "text": "Zürich"}),
         Mcp("claw_desktop_click_element", {"name": "Save"}),
         Mcp("claw_desktop_snapshot", {"save_as": "sign up"}),
-        Mcp("board_submit", {"item": 2, "summary": "It saves.", "evidence": ["See the snapshot."]}),
     )
+    submit = Mcp("board_submit", {"item": 2, "summary": "It saves.", "evidence": ["See the snapshot."]})
 
     def script(request):
-        if request.step == 5 and not seen:
+        if "It is kept." not in request.text:  # some CLIs send an image as a new message, with no steps
+            return plan(request)
+        if not seen:
             seen["windows"] = user.run("desktop", "windows", "--task-id", member, code=None).stdout
             seen["family"] = psutil.Process(user.runner(member)).children(recursive=True)
             seen["names"] = {each.name() for each in seen["family"] if each.is_running()}
-        return plan(request)
+        return Say("Done.") if "See the snapshot." in request.text else submit
 
     cast(user, OTHERS, f'roles.{ROLE}.driver = "{driver}"')
     with ModelServer(script) as model:
