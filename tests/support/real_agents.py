@@ -90,10 +90,11 @@ def _claude_code(home: Path, url: str) -> dict[str, str]:
 
 
 def _opencode(home: Path, url: str) -> dict[str, str]:
+    sees = {"input": ["text", "image"], "output": ["text"]}
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
-        "models": {"model": {"cost": {"input": 1, "output": 5}}},
+        "models": {"model": {"cost": {"input": 1, "output": 5}, "modalities": sees}},
     }
     config = {
         "provider": {"scripted": provider},
