@@ -78,7 +78,7 @@ def names(value: str) -> tuple[str, ...]:
 def paths(value: str) -> tuple[str, ...]:
     """Separated by commas or colons, or by a space before the next path."""
     return tuple(
-        filter(None, (part.strip(" \"'") for part in re.split(r"[,:]|\s+(?=[\"']?(?:~/|/))", value)))
+        filter(None, (part.strip(" \"'") for part in re.split(r"[,:]|(?<!\s)\s+(?=[\"']?(?:~/|/))", value)))
     )
 
 
