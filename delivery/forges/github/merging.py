@@ -30,8 +30,8 @@ def merge(api: Api, graph: Graph, repository: str, number: int, commit: str) -> 
     method = _method(answer.data, _rules(api, repository, pull["baseRefName"]))
     try:
         api.send("PUT", f"{repository}/pulls/{number}/merge", sha=commit, merge_method=method)
-    except RefusedError as error:
-        if "Base branch was modified" in error.said:
+    except RefusedError as refusal:
+        if "Base branch was modified" in refusal.said:
             raise UnavailableError(f"Another merge moved {pull['baseRefName']} at the same moment.") from None
         raise
 
