@@ -5,8 +5,8 @@ import time
 from functools import cache, partial
 
 from delivery.chat import commands, worker
-from delivery.chat.wording import phrase
-from delivery.operations.messaging import connection, inbox, replies
+from delivery.chat.wording import phrase, slash
+from delivery.operations.messaging import connection, following, inbox, replies
 from delivery.operations.messaging.accounts import Account
 from delivery.operations.messaging.inbox import Received, Step
 from delivery.operations.messaging.receiving import OPENCODE
@@ -37,7 +37,11 @@ def _read(message: Received, account: Account) -> None:
         return inbox.settle(message, phrase("paired_early" if early else message.verb))
     verb, text = commands.parse(message.text, cache(partial(worker.task_ids, account)))
     if verb == "help":
-        return inbox.settle(message, phrase("help"))
+        return inbox.settle(message, phrase("help", slash(account)))
+    if verb in commands.MISTAKES:
+        return inbox.settle(message, phrase(verb, slash(account) * (verb == "mistyped") + text))
+    if verb == commands.PROMPT and (task := following.answered_by(message)):
+        verb, text = "redirect", f"{task} {text}"
     if verb == "stop":
         return inbox.settle(
             message, phrase("stopping" if inbox.interrupt(message, commands.TURNS) else "nothing_runs")

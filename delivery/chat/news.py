@@ -1,7 +1,7 @@
 """A task in a line or two."""
 
 from delivery.chat.wording import phrase
-from delivery.operations.messaging.following import Record
+from delivery.operations.messaging.following import ASKS, Record
 
 
 def of_task(task: Record) -> str:
@@ -16,7 +16,7 @@ def of_task(task: Record) -> str:
         return phrase("task_ready", name, link)
     if not task["needs_person"] or task["run"]:
         return ""
-    if waits.startswith("your answer"):
+    if waits.startswith(ASKS):
         return phrase("task_asks", name, waits.partition(" to: ")[2])
     return phrase("task_waits", name, waits)
 

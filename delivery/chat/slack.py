@@ -25,6 +25,9 @@ _LOGGED_OUT = ("invalid_auth", "token_revoked", "token_expired", "account_inacti
 _TYPED = (None, "thread_broadcast", "file_share")  # the subtypes of a message that a person wrote
 _LINK = re.compile(r"<((?:https?|mailto|tel):[^|>]*)(?:\|([^>]*))?>")
 
+_CHANNEL = re.compile(r"<#\w+\|([^<>]+)>")
+_EVERYONE = re.compile(r"<!(here|channel|everyone)(?:\|[^<>]*)?>")
+
 
 class Client:
     def __init__(self, account: Account) -> None:
@@ -85,7 +88,7 @@ class Client:
         me, text, user = self._account.identity, event.get("text") or "", event.get("user", "")
         if event.get("bot_id") or user in ("", me) or event.get("subtype") not in _TYPED or "edited" in event:
             return
-        words, mentions = re.subn(rf"<@{me}(?:\|[^>]*)?> ?", "", text)
+        words, mentions = re.subn(rf"<@{me}(?:\|[^>]*)?>[:,]? ?", "", text)
         addressed = bool(mentions) or event.get("channel_type") == "im"
         if not addressed and ("thread_ts" not in event or text.startswith("<@")):
             return
@@ -123,6 +126,9 @@ def _as_typed(text: str) -> str:
 
     def unlinked(found: re.Match[str]) -> str:
         url, label = found.groups()
-        return url if not label else label if url.endswith(label) else f"{label} ({url})"
+        if label and (url.endswith(label) or url.startswith("tel:")):
+            return label
+        return f"{label} ({url})" if label else url
 
-    return _LINK.sub(unlinked, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    text = _CHANNEL.sub(r"#\1", _EVERYONE.sub(r"@\1", _LINK.sub(unlinked, text)))
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

@@ -20,7 +20,10 @@ from delivery.operations.messaging.connection import Standing
 # By these we know our own words, whichever account or machine they come back from. The second is invisible.
 _OPENING, _CLOSING = "\N{ROBOT FACE} ", "\N{INVISIBLE SEPARATOR}"
 _PHONES = ("s.whatsapp.net", "c.us")
-_MEDIA = ("imageMessage", "videoMessage", "audioMessage", "documentMessage")
+_MEDIA = (
+    *("imageMessage", "videoMessage", "ptvMessage", "audioMessage", "documentMessage", "stickerMessage"),
+    *("locationMessage", "contactMessage", "contactsArrayMessage"),
+)
 
 
 class Client:

@@ -3,12 +3,13 @@
 # ruff: noqa: RUF001 - Chinese has punctuation of its own
 
 from delivery.operations.messaging import replies
+from delivery.operations.messaging.accounts import Account
 
 _HELP_EN = """\
 Write what you want done, or:
-/delivery TEXT: a task that ends in a pull request
-/coding TEXT: work in the folder now
-/plan TEXT: the same, changing nothing
+{0}delivery TEXT: a task that ends in a pull request
+{0}coding TEXT: work in the folder now
+{0}plan TEXT: the same, changing nothing
 status [ID]
 redirect ID TEXT
 kill ID, retry ID
@@ -16,9 +17,9 @@ stop: end the running turn
 undo: take back its edits"""
 _HELP_ZH = """\
 直接写下要做的事，或者：
-/delivery 内容：后台任务，完成后提交拉取请求
-/coding 内容：立即在文件夹中工作
-/plan 内容：同上，但不改动文件
+{0}delivery 内容：后台任务，完成后提交拉取请求
+{0}coding 内容：立即在文件夹中工作
+{0}plan 内容：同上，但不改动文件
 status [ID]：查看状态
 redirect ID 内容：纠正或回答任务
 kill ID：终止任务；retry ID：重试
@@ -40,8 +41,8 @@ PHRASES = {
         "当前没有进行中的一轮。终止任务请发送：kill ID",
     ),
     "timed_out": (
-        "Time ran out after {:g} s. Tell me to go on, or use /delivery.",
-        "{:g} 秒后超时。可以让我继续，或改用 /delivery。",
+        "Time ran out after {:g} s. Tell me to go on, or use {}delivery.",
+        "{:g} 秒后超时。可以让我继续，或改用 {}delivery。",
     ),
     "failed": ("That failed: {}", "未能完成：{}"),
     "undone": ("Undone.", "已撤销。"),
@@ -73,6 +74,22 @@ PHRASES = {
     "media": ("Not run: only text can be read here.", "未执行：这里只能读取文字消息。"),
     "cannot_post": ("Not run: {}. Invite the app to this channel.", "未执行：{}。请先邀请应用加入此频道。"),
     "usage": ("Write it as: {}", "请这样写：{}"),
+    "mistyped": (
+        "Not run. Did you mean {}? If not, begin with another word.",
+        "未执行。你是想用 {} 吗？如果不是，请换一个词开头。",
+    ),
+    "options": (
+        "Not run: a message takes no options. Leave them out; the agent is chosen with receive-on --driver.",
+        "未执行：消息不支持选项，请去掉后重发。代理由 receive-on --driver 指定。",
+    ),
+    "yours": (
+        "No message merges, accepts or approves. On the machine, `delivery show {}` says what to type.",
+        "消息不能合并、接受或批准。请在电脑上运行 `delivery show {}` 查看下一步。",
+    ),
+    "no_task": (
+        "There is no task {}. Send status to list the active ones.",
+        "没有任务 {}。发送 status 查看进行中的任务。",
+    ),
     "task_started": (
         "Started task {}. You will hear when it is ready or needs you.",
         "任务 {} 已开始。就绪或需要你处理时会通知你。",
@@ -106,3 +123,8 @@ PHRASES = {
 def phrase(key: str, *values: object) -> str:
     english, chinese = PHRASES[key]
     return (chinese if replies.language() == "zh" else english).format(*values)
+
+
+def slash(account: Account) -> str:
+    """Our replies in Slack are in threads, where it allows no slash command."""
+    return "!" if account.service == "slack" else "/"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from delivery.chat import commands, news
-from delivery.chat.wording import phrase
+from delivery.chat.wording import phrase, slash
 from delivery.core.errors import DeliveryError, complaint
 from delivery.operations import limits, reports
 from delivery.operations.messaging import connection, following, inbox, receiving, replies
@@ -19,12 +19,18 @@ from delivery.operations.messaging.inbox import Received
 _MOST_LISTED = 8
 
 
+class _NoSuchTaskError(Exception):
+    """The usual error sends its reader to a terminal."""
+
+
 def carry_out(account: Account, message: Received) -> None:
     try:
         if not account.receiving_since or account.receiving_since > message.created_at:
             answer = phrase("cancelled")
         else:
             answer = _VERBS[message.verb](account, message)
+    except _NoSuchTaskError as error:
+        answer = phrase("no_task", error)
     except Exception as error:
         answer = phrase("failed", complaint(error))
     inbox.settle(message, answer)
@@ -34,7 +40,7 @@ def _turn(account: Account, message: Received) -> str:
     from delivery.operations import conversations, direct
 
     if not message.text:
-        return phrase("usage", f"/{message.verb} TEXT")
+        return phrase("usage", f"{slash(account)}{message.verb} TEXT")
     workdir, stop = inbox.require_runnable(account), threading.Event()
     name = receiving.conversation_for(account, message)
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
@@ -52,7 +58,7 @@ def _turn(account: Account, message: Received) -> str:
     ending = {
         "done": f"{phrase('finished')}\n{result.text}".strip(),
         "stopped": phrase("stopped"),
-        "timed_out": phrase("timed_out", result.timeout),
+        "timed_out": phrase("timed_out", result.timeout, slash(account)),
     }.get(result.status, phrase("failed", result.error))
     return _with_files(ending, [each.path for each in result.files])
 
@@ -73,7 +79,7 @@ def _spawn(account: Account, message: Received) -> str:
     from delivery.operations import orders, spawning
 
     if not message.text:
-        return phrase("usage", "/delivery TEXT")
+        return phrase("usage", f"{slash(account)}delivery TEXT")
     # The prompt goes into the pull request, so the origin is kept beside it.
     route = orders.Route(source_session_key=f"{account.service}:{account.name}:{message.sender}")
     asked = orders.NewTask(commands.request(message), driver=account.driver, route=route)
@@ -145,8 +151,11 @@ def _undo(account: Account, message: Received) -> str:
 
 def _task(account: Account, message: Received) -> tuple[Path, str, str]:
     """The repository, the task that the first word names, and the other words."""
-    word, words = (*message.text.split(maxsplit=1), "", "")[:2]
-    return (repo := _repo(account)), commands.task_named(word, reports.task_ids(repo)), words
+    known = reports.task_ids(repo := _repo(account))
+    task, words = commands.task_named(message.text, known)
+    if task and task not in known:
+        raise _NoSuchTaskError(task[:80])
+    return repo, task, words
 
 
 def _repo(account: Account) -> Path:

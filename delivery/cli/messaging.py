@@ -16,7 +16,13 @@ Name = Annotated[
     typer.Argument(metavar="[NAME]", help="The account, if there are several.", show_default=False),
 ]
 AccountOption = Annotated[str | None, typer.Option(metavar="NAME", help="The account, if there are several.")]
-Sender = Annotated[str, typer.Argument(help="A phone number with its country code, or a Slack member id.")]
+Sender = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="[NAME] SENDER",
+        help="The account, if there are several; and a phone number that begins with +, or a Slack member id.",
+    ),
+]
 
 
 class Mode(StrEnum):
@@ -104,13 +110,13 @@ def group(service: str, about: str, first_step: str) -> typer.Typer:
     @app.command()
     def allow(sender: Sender, account: AccountOption = None) -> None:
         """Hear someone, who can then run agents on this machine."""
-        person = senders.allow(service, account, sender)
+        person = senders.allow(service, *_whom(service, account, sender))
         output.say(f"{person.address} is heard on {person.account}.")
 
     @app.command()
     def revoke(sender: Sender, account: AccountOption = None) -> None:
         """Stop hearing someone, and stop their running turn."""
-        person = senders.revoke(service, account, sender)
+        person = senders.revoke(service, *_whom(service, account, sender))
         output.say(f"{person.address} is no longer heard on {person.account}.")
 
     @app.command()
@@ -137,6 +143,13 @@ def group(service: str, about: str, first_step: str) -> typer.Typer:
         output.say(f"Removed {name}. {there} too.")
 
     return app
+
+
+def _whom(service: str, account: str | None, words: list[str]) -> tuple[str | None, str]:
+    """The other commands take the account as an argument, and a number is often typed with spaces."""
+    if not account and len(words) > 1 and words[0] in [each.account for each in accounts.status(service)]:
+        account, *words = words
+    return account, " ".join(words)
 
 
 def _place(conversation: str, workdir: str) -> str:

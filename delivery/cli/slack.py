@@ -27,6 +27,7 @@ def login(
     api_url: Annotated[str, typer.Option(help="Another address, as for GovSlack.")] = logins.SLACK_API,
 ) -> None:
     """Add a workspace, or renew its tokens. They come from SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or are asked for."""
+    logins.prepare_slack(name)  # before anyone goes to fetch the tokens
     tokens = logins.SlackTokens(_token("SLACK_BOT_TOKEN", "xoxb"), _token("SLACK_APP_TOKEN", "xapp"), api_url)
     output.say(f"{name} is logged in as {logins.slack(name, tokens).identity}.")
 

@@ -20,8 +20,10 @@ def add(
     allow: Annotated[list[str] | None, typer.Option(metavar="NUMBER", help="Hear this number.")] = None,
 ) -> None:
     """Add an account."""
+    known = name in [each.account for each in accounts.status("whatsapp")]
     added = accounts.add("whatsapp", name, allow or ())
-    output.say(added.problem or f"The account {name} is there already.")
+    done = f"The account {name} is there already." if known else f"Added {name}."
+    output.say(f"{done} {added.problem}".strip())
 
 
 @whatsapp.command()

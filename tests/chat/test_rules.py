@@ -4,19 +4,29 @@ import os
 import re
 import sys
 import time
+from dataclasses import replace
 from itertools import count
 
 import pytest
 
-from delivery.chat import commands, dispatch
+from delivery.chat import commands, dispatch, news
 from delivery.chat.wording import PHRASES
 from delivery.core.errors import DeliveryError
 from delivery.core.states import State
-from delivery.operations.messaging import accounts, admission, connection, inbox, receiving, replies, senders
+from delivery.operations.messaging import (
+    accounts,
+    admission,
+    connection,
+    following,
+    inbox,
+    receiving,
+    replies,
+    senders,
+)
 from delivery.operations.messaging.connection import Standing
 from delivery.operations.tools.table import TOOLS
 from delivery.operations.tools.tool import Caller
-from delivery.runtime.messaging import bridges
+from delivery.runtime.messaging import bridges, people
 from delivery.runtime.notices.registry import SENDERS, routes
 from delivery.runtime.notices.sender import Source
 from delivery.runtime.settings import Settings
@@ -68,7 +78,7 @@ def test_a_code_expires_and_can_be_withdrawn(account, later):
     write(account, withdrawn, FRIEND)
     write(account, short, FRIEND)
     assert (heard(), answers(account)) == ([], [])
-    write(account, f" {long.lower()}\n", FRIEND)
+    write(account, f" {long.lower()}.\n", FRIEND)
     assert (heard(), senders.pending("work")) == ([FRIEND], [])
     assert not list(connection.folder(account).glob("*.png"))
 
@@ -148,12 +158,25 @@ def test_bad_names_and_numbers_are_refused(host, account):
     for name in ("", "../up", "Work", "a" * 33):
         with pytest.raises(DeliveryError, match="can't be the name"):
             accounts.add("whatsapp", name)
-    for number in ("", "me", "*", "0170 5550123", "120363@g.us"):
+    for number in ("", "me", "*", "0170 5550123", "555-555-0125", "15555550125", "120363@g.us"):
         with pytest.raises(DeliveryError, match="not a phone number"):
             senders.allow("whatsapp", "work", number)
     with pytest.raises(DeliveryError, match="not the id of an OpenCode session"):
         receiving.turn_on("whatsapp", "work", host.repo, "opencode:../x")
     assert connection.find("whatsapp", "work") == account
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "+1 (555) 555-0123",
+        "001 555.555.0123",
+        "\u202a+1\xa0555\u2011555\u20110123\u202c",
+        "\uff0b15555550123",
+    ],
+)
+def test_a_number_is_taken_as_an_address_book_writes_it(written):
+    assert people.address("whatsapp", written) == FRIEND
 
 
 def test_commands_are_told_from_prompts():
@@ -175,8 +198,75 @@ def test_commands_are_told_from_prompts():
         "stop using tabs",
         "plan a trip",
         "?",
+        "/login is broken",
+        "/tmp",
+        "/status.json is stale",
+        "`/status` returns 500",
+        "kill dead code",
+        "retry 5000 times",
+        "merge the two helpers",
+        "undo that",
+        "status是什么意思",
+        "redirect 到首页",
+        "状态不对",
     ):
         assert parse(text) == ("prompt", text)
+
+
+@pytest.mark.parametrize(
+    ("meant", "texts"),
+    [
+        (("stop", ""), ["Stop!", "STOP!!!", "please stop", "stop it now", "*stop*", "停止\uff01"]),
+        (("status", ""), ["`status`", "status please", "/delivery status"]),
+        (("help", ""), ["Help!", "/delivery help"]),
+        (
+            ("delivery", "修复"),
+            ["/delivery修复", "\uff0fdelivery 修复", "/Delivery\uff1a修复", "`/delivery 修复`"],
+        ),
+        (("delivery", "retry uploads"), ["/delivery retry uploads"]),
+        (("kill", "3f9c"), ["/delivery kill 3f9c"]),
+        (("redirect", "3f9c: use tabs"), ["Redirect 3f9c: use tabs"]),
+        (("redirect", "3f9d use tabs"), ["redirect 3f9d use tabs"]),
+        (("mistyped", "delivery"), ["/delivry fix it", "!deliver fix it"]),
+        (("mistyped", "plan"), ["/plna a rewrite"]),
+        (("options", ""), ["/delivery --driver codex fix it", "/coding \u2014model big fix it"]),
+        (("usage", "kill fix-login-3f9c"), ["stop 3f9c", "/stop 3f9c", "cancel fix-login-3f9c"]),
+        (("yours", "fix-login-3f9c"), ["merge 3f9c", "/delivery approve 3f9c"]),
+    ],
+)
+def test_a_command_that_is_typed_a_little_wrong_is_no_prompt(meant, texts):
+    assert {text: commands.parse(text, lambda: ["fix-login-3f9c"]) for text in texts} == dict.fromkeys(
+        texts, meant
+    )
+
+
+def test_an_id_is_found_whatever_a_phone_puts_around_it():
+    known = ["fix-login-3f9c", "v1.2"]
+    for text in ("3F9C 用 .env", "`fix-login-3f9c` 用 .env", "Fix-login-3f9c: 用 .env", "3f9c用 .env"):
+        assert commands.task_named(text, known) == (known[0], "用 .env")
+    assert commands.task_named("\u201cv1.2\u201d.", known) == ("v1.2", "")
+    assert commands.task_named("3f9c", [*known, "other-3f9c"]) == ("3f9c", "")
+
+
+def test_a_mistake_is_answered_at_once_and_nothing_is_queued(account):
+    write(account, "/delivry fix it")
+    write(account, "/delivery --driver codex fix it")
+    mistyped, options = answers(account)
+    assert ("Did you mean /delivery?" in mistyped, "no options" in options) == (True, True)
+    assert inbox.unfinished(account) == []
+
+
+@pytest.mark.slow
+def test_only_a_message_that_quotes_a_question_is_its_answer(host, account):
+    write(account, "Blue")
+    [message] = inbox.unfinished(account)
+    host.spawn(prompt="Paint it")
+    host.until("failed")
+    following.follow(message, host.repo, "t")
+    following.tell_news(account, news.of_task)
+    [question] = replies.due(account)
+    assert following.answered_by(message) == ""
+    assert following.answered_by(replace(message, quoted=question.text)) == "t"
 
 
 def test_every_phrase_is_there_in_both_languages():

@@ -41,7 +41,8 @@ def test_a_thread_is_a_conversation_and_a_stranger_gets_nothing_run(host, slack)
     slack.gets(MEMBER, "Write, said to the room", ROOM)
     slack.gets(MEMBER, "Write, in a thread of others", ROOM, thread_ts="1.1")
 
-    typed = f"<@{BOT}> Look at <http://setup.py|setup.py> &amp;&amp; &lt;é 中文&gt; &amp;lt;"
+    typed = f"<@{BOT}> <!here> <#C1|dev> <tel:5550123|555-0123> "
+    typed += "Look at <http://setup.py|setup.py> &amp;&amp; &lt;é 中文&gt; &amp;lt;"
     first = slack.gets(MEMBER, typed, ROOM)
     slack.event(first | {"type": "app_mention"})
     slack.event(first)
@@ -49,7 +50,7 @@ def test_a_thread_is_a_conversation_and_a_stranger_gets_nothing_run(host, slack)
     slack.hears("Started.", to=thread)
     answer = slack.hears("Finished.", "&lt;!channel&gt;", to=thread)
     assert (
-        "Look at setup.py && <é 中文> &lt;\n\n[Sent through the Slack account work, by U0MEMBER1"
+        "@here #dev 555-0123 Look at setup.py && <é 中文> &lt;\n\n[Sent through the Slack account work, by U0MEMBER1"
         in host.heard()[0]
     )
     slack.gets(BOT, answer, ROOM, thread_ts=first["ts"], bot_id="B1")
@@ -106,14 +107,16 @@ def test_a_task_is_started_answered_and_finished_from_the_chat(repository, host,
     slack.hears(f"Task {task} needs input: Which colour?")
     assert host.task(task)["source_session_key"] == f"slack:work:{MEMBER}"
 
-    slack.gets(MEMBER, f"redirect {task[-4:]} Use blue", ROOM, thread_ts=thread)
+    slack.gets(MEMBER, "redirect 0a0a Use red", ROOM, thread_ts=thread)
+    slack.hears("There is no task 0a0a. Send status")
+    slack.gets(MEMBER, "Use blue", ROOM, thread_ts=thread)
     slack.hears("Passed on")
     ready = slack.hears(f"Task {task} is ready to merge: http", to=(ROOM, thread))
     assert ready.endswith(host.task(task)["pr_url"])
     assert host.file(host.task(task)["head_commit"], "colour.txt") == "blue"
-    slack.gets(MEMBER, "status", ROOM, thread_ts=thread)
+    slack.gets(MEMBER, f"<@{BOT}>: status", ROOM, thread_ts=thread)
     slack.hears(ready)
-    slack.gets(MEMBER, f"kill {task}", ROOM, thread_ts=thread)
+    slack.gets(MEMBER, f"Kill `{task[-4:]}`.", ROOM, thread_ts=thread)
     slack.hears("Killed")
     assert host.task(task)["status"] == "abandoned"
 
@@ -133,7 +136,7 @@ def test_a_connection_that_is_cut_in_silence_comes_back(slack):
     slack.cut()
     slack.connections(2)
     slack.gets(MEMBER, "help")
-    slack.hears("/delivery TEXT")
+    slack.hears("!delivery TEXT", "!plan TEXT")
     slack.event({"type": "tokens_revoked", "tokens": {"bot": [BOT]}})
     assert slack.user.json("slack", "status")[0]["state"] == "logged out"
     assert "delivery slack login work" in slack.user.run("doctor", code=None).stdout

@@ -84,6 +84,8 @@ def test_pair_bind_prompt_finish_revoke(host):
     phone.hears("forwarded message is not run", to=phone.hidden)
     phone.notes({"imageMessage": {"caption": "Write"}})
     phone.hears("only text")
+    phone.notes({"locationMessage": {"name": "Write"}})
+    phone.hears("only text")
     phone.notes("undo")
     phone.hears("Undone", "made.txt")
     assert not (host.repo / "made.txt").exists()
@@ -126,6 +128,8 @@ def test_it_comes_back_from_drops_and_crashes_and_says_when_it_is_logged_out(hos
     other.log_in()
     for name in ("work", "home"):
         host.run("whatsapp", "receive-on", name, "--conversation", "shared")
+    allowed = host.run("whatsapp", "allow", "home", "+1", "555", "555-0123").stdout
+    assert allowed == f"{FRIEND} is heard on home.\n"
 
     first = phone.notes("Hang")
     phone.hears("Started.")

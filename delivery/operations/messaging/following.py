@@ -12,9 +12,10 @@ from delivery.operations.messaging import replies
 from delivery.runtime import project
 from delivery.runtime.messaging import accounts, people
 from delivery.store import reader
-from delivery.store.chat import Account, Addressed, Followed
+from delivery.store.chat import Account, Addressed, Followed, Received
 from delivery.store.reader import Record as Record
 
+ASKS = "your answer"  # begins `waiting_on` when the agent has a question
 _project = cache(project.find)
 
 
@@ -30,6 +31,15 @@ def unfollow(message: Addressed, task: str) -> None:
     with accounts.transaction() as store:
         for each in store.all(Followed, **_chat(message), task=task):
             store.remove(each)
+
+
+def answered_by(message: Received) -> str:
+    """The task whose question this message replies to, in its thread or by quoting it."""
+    with accounts.transaction() as store:
+        followed = store.all(Followed, **_chat(message))
+    asking = [each.task for each in followed if f" {ASKS}" in each.said]
+    meant = [task for task in asking if message.thread or f"redirect {task} " in message.quoted]
+    return meant[0] if len(meant) == 1 else ""
 
 
 def tell_news(account: Account, describe: Callable[[Record], str]) -> None:

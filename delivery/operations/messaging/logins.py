@@ -59,10 +59,14 @@ def whatsapp(name: str | None) -> Iterator[Login]:
     yield Login(account.name, account.identity, "", "")
 
 
-def slack(name: str, tokens: SlackTokens) -> managing.Status:
-    """Nothing is stored unless Slack takes both tokens."""
+def prepare_slack(name: str) -> None:
     bridges.require_extra("slack")
     managing.require_name(name)
+
+
+def slack(name: str, tokens: SlackTokens) -> managing.Status:
+    """Nothing is stored unless Slack takes both tokens."""
+    prepare_slack(name)
     identity = _slack_identity(tokens)
     managing.add("slack", name)
     bridges.end(account := accounts.find("slack", name))

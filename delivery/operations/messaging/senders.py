@@ -12,7 +12,7 @@ from delivery.runtime.messaging import accounts, bridges, people
 from delivery.store.chat import Account, Code, Followed, Guess, Person, Received, Reply
 from delivery.store.team.session import Store
 
-PAIR = re.compile(r"\s*pair\s+([a-z\d]{4})[ -]?([a-z\d]{4})\s*", re.IGNORECASE | re.ASCII)
+PAIR = re.compile(r"\s*pair\s+([a-z\d]{4})[ -]?([a-z\d]{4})[.!\u3002]?\s*", re.IGNORECASE | re.ASCII)
 _ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # without those that look alike
 _GUESSES_EACH, _GUESSES_IN_ALL, _GUESS_SECONDS = 5, 25, 3600
 _MOST_CODES, _LONGEST_MINUTES = 5, 60
