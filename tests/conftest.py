@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support.user")
 pytest_plugins = ["tests.support.forges.fixtures", "tests.support.crew"]
-LONGEST = re.compile(r"soak/|cluster/test_many|test_openclaw\.py|test_real_team|test_killed")
+LONGEST = re.compile(r"test_soak|test_fleet|test_openclaw\.py|test_real_team|test_killed")
 
 
 @pytest.hookimpl(tryfirst=True)
