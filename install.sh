@@ -72,13 +72,24 @@ install_system_packages() {
   [ -z "$missing" ] || fail "Still missing or too old:$missing. $needs Put a newer one first on PATH."
 }
 
+# An upgrade would otherwise drop them. Each is known by one of its packages.
+find_extras() {
+  local each
+  extras=""
+  for each in cluster:temporalio desktop:pyautogui slack:slack_sdk whatsapp:neonize window:webview; do
+    set -- "$data"/current/lib/python*/site-packages/"${each#*:}"
+    [ ! -d "$1" ] || extras+="${extras:+,}${each%:*}"
+  done
+}
+
 # Each install gets a new environment, so the one in use stays whole until this one is known to work.
 build_environment() {
-  echo "Installing delivery with $("$python" -V)..."
+  find_extras
+  echo "Installing delivery${extras:+ and its extras ($extras)} with $("$python" -V)..."
   fresh=$(mktemp -d "$data/env.XXXXXX")
   trap '[ "$data/current" -ef "$fresh" ] || rm -rf "$fresh"' EXIT
   "$python" -I -m venv "$fresh" &&
-    (cd "$checkout" && PIP_USER=0 "$fresh/bin/python" -I -m pip install --quiet --disable-pip-version-check --compile .) &&
+    (cd "$checkout" && PIP_USER=0 "$fresh/bin/python" -I -m pip install --quiet --disable-pip-version-check --compile ".${extras:+[$extras]}") &&
     "$fresh/bin/delivery" --help >/dev/null
 }
 

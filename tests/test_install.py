@@ -6,6 +6,7 @@ import pty
 import shutil
 import subprocess
 import sysconfig
+import tomllib
 
 import pytest
 
@@ -146,6 +147,24 @@ def test_a_failing_package_manager_stops_the_install(machine):
     recorder(machine, "apk", then="exit 7")
     assert "error: apk failed" in machine.run(INSTALLER, "--yes", code=1)
     assert not (machine.home / ".local").exists()
+
+
+@pytest.mark.parametrize(
+    "packages", [(), ("neonize",), ("temporalio", "pyautogui", "slack_sdk", "neonize", "webview")]
+)
+def test_an_upgrade_asks_pip_for_the_extras_that_were_installed(machine, packages):
+    for name in packages:
+        (machine.home / DATA / "current/lib/python3.11/site-packages" / name).mkdir(parents=True)
+    recorder(machine, "new-python", then="exit 1")
+    stand_in(
+        machine, "python3", '[ "$3" != venv ] || { mkdir "$4/bin"; cp "${0%/*}/new-python" "$4/bin/python"; }'
+    )
+    machine.run(INSTALLER, "--yes", code=1)
+    every = sorted(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"])
+    assert (
+        calls(machine)[-1].split()[-1]
+        == {0: ".", 1: ".[whatsapp]", 5: f".[{','.join(every)}]"}[len(packages)]
+    )
 
 
 @pytest.fixture(scope="module")

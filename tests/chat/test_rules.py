@@ -30,6 +30,7 @@ from delivery.runtime.messaging import bridges, people
 from delivery.runtime.notices.registry import SENDERS, routes
 from delivery.runtime.notices.sender import Source
 from delivery.runtime.settings import Settings
+from delivery.workspace import extras
 
 FRIEND = "+15555550123"
 _keys = count()
@@ -152,6 +153,19 @@ def test_without_the_extra_the_tools_say_how_to_get_it(account, monkeypatch):
     assert "pip install '.[whatsapp]'" in tools["claw_whatsapp_status"].call({}, Caller(print))
     with pytest.raises(DeliveryError, match=re.escape("pip install '.[whatsapp]'")):
         tools["claw_whatsapp_login"].call({}, Caller(print))
+
+
+@pytest.mark.parametrize(
+    ("has_pip", "command"),
+    [
+        (True, "`'/a b/python' -m pip install '.[slack]'`"),
+        (False, "`uv pip install '.[slack]' --python '/a b/python'`"),
+    ],
+)
+def test_the_command_for_an_extra_names_the_python_that_runs_us(monkeypatch, has_pip, command):
+    monkeypatch.setattr(sys, "executable", "/a b/python")
+    monkeypatch.setitem(sys.modules, "pip", re if has_pip else None)
+    assert command in extras.advice("slack")
 
 
 def test_bad_names_and_numbers_are_refused(host, account):

@@ -14,6 +14,7 @@ from delivery.runtime import environment
 from delivery.runtime.messaging import accounts
 from delivery.store.chat import SERVICES, Account, Code, Followed, Received, Reply, Standing, Step
 from delivery.store.team.session import Store
+from delivery.workspace import extras
 from delivery.workspace.files import is_locked
 
 _LIBRARIES = {"whatsapp": "neonize", "slack": "slack_sdk"}
@@ -24,7 +25,7 @@ _LONGEST_LOG = 1 << 20
 def require_extra(service: str) -> None:
     if not find_spec(_LIBRARIES[service]):
         cause = f"{SERVICES[service]} needs {_LIBRARIES[service]}, which is not installed."
-        raise DeliveryError(cause, f"In a clone of delivery, run `pip install '.[{service}]'`.")
+        raise DeliveryError(cause, extras.advice(service))
 
 
 def lock(account: Account) -> Path:
