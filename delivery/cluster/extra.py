@@ -2,11 +2,11 @@
 
 from importlib.util import find_spec
 
+from delivery import extras
 from delivery.core.errors import DeliveryError
 
 
 def require() -> None:
     for package in ("temporalio", "cryptography"):
         if find_spec(package) is None:
-            fix = "In a clone of delivery, run `pip install '.[cluster]'`."
-            raise DeliveryError(f"Workers need {package}, which is not installed.", fix)
+            raise DeliveryError(f"Workers need {package}, which is not installed.", extras.advice("cluster"))

@@ -14,6 +14,7 @@ from typing import Literal
 
 import uvicorn
 
+from delivery import extras
 from delivery.console import app
 from delivery.console.guard import Keys
 from delivery.core.errors import DeliveryError
@@ -91,7 +92,7 @@ def _window() -> Callable[[str], None]:
     try:
         import webview  # type: ignore[import-not-found,unused-ignore]
     except ImportError:
-        fix = "In a clone of delivery, run `pip install '.[window]'`; or leave out --window."
+        fix = f"{extras.advice('window')} Or leave out --window."
         raise DeliveryError("--window needs pywebview, which is not installed.", fix) from None
 
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():  # Qt would abort

@@ -9,6 +9,7 @@ from itertools import count
 
 import pytest
 
+from delivery import extras
 from delivery.chat import commands, dispatch, news
 from delivery.chat.wording import PHRASES
 from delivery.core.errors import DeliveryError
@@ -30,7 +31,6 @@ from delivery.runtime.messaging import bridges, people
 from delivery.runtime.notices.registry import SENDERS, routes
 from delivery.runtime.notices.sender import Source
 from delivery.runtime.settings import Settings
-from delivery.workspace import extras
 
 FRIEND = "+15555550123"
 _keys = count()

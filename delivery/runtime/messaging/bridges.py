@@ -9,12 +9,12 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from delivery import extras
 from delivery.core.errors import DeliveryError
 from delivery.runtime import environment
 from delivery.runtime.messaging import accounts
 from delivery.store.chat import SERVICES, Account, Code, Followed, Received, Reply, Standing, Step
 from delivery.store.team.session import Store
-from delivery.workspace import extras
 from delivery.workspace.files import is_locked
 
 _LIBRARIES = {"whatsapp": "neonize", "slack": "slack_sdk"}

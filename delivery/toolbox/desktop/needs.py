@@ -1,7 +1,6 @@
 """What the desktop tools lack on this machine, and how to get it."""
 
 import os
-import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from delivery import extras
 from delivery.workspace.packages import install_advice
 
 _MODULES = ("pyautogui", "pywinctl", "pytesseract", "PIL")
@@ -33,8 +33,7 @@ class Lack:
 def lacking(env: Mapping[str, str], *, real: bool) -> list[Lack]:
     found = []
     if not all(map(find_spec, (*_MODULES, *_ELEMENT_MODULES.get(sys.platform, ())))):
-        fix = f"In a clone of delivery, run `{shlex.quote(sys.executable)} -m pip install '.[desktop]'`."
-        found.append(Lack("The extra `desktop` is not installed.", fix))
+        found.append(Lack("The extra `desktop` is not installed.", extras.advice("desktop")))
     if sys.platform == "linux":
         found += _for_real_x(env) if real else _for_private_x(env)
         found += program(env, "xrandr", "the list of windows", fatal=True)
