@@ -1,9 +1,11 @@
 """All that goes through Temporal, and the names that both sides must agree on."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from typing import Any
 
+from delivery.core.errors import DeliveryError
 from delivery.forges.remote import parse
 
 # In every queue's name. Raise it when these records or a parcel change, and old and new never meet.
@@ -99,4 +101,6 @@ def digest(text: str) -> str:
 
 def ref_of(run: str, turn: str) -> str:
     """Neither a branch nor a tag, so no forge shows it or runs CI for it."""
+    if not re.fullmatch(r"[0-9a-z/*-]+", f"{run}/{turn}"):  # they come from another machine
+        raise DeliveryError("Temporal named a ref that is not one of ours.")
     return f"refs/delivery/cluster/{run}/{turn}"

@@ -50,6 +50,7 @@ class Receiver:
             self._append(self._log, f"== {time.strftime('%H:%M:%S')} The worker {beat.worker} {verb}\n")
             ticket.turn, ticket.copied = beat.turn, (0, 0)
             ticket.store(self.files.folder)
+        ticket.handed_on |= bool(beat.trouble)
         news = sealing.unseal(ticket.news_key, beat.news) if beat.news else {}
         self.trouble = news.get("trouble") or beat.trouble
         try:
@@ -96,10 +97,10 @@ class Receiver:
         if checkpoint == ticket.checkpoint:
             return
         shelf = sweeping.shelf_of(self.context)
-        work = shelf.get(ticket.run, checkpoint.turn, checkpoint.commit)[0]
+        work, *others = shelf.get(ticket.run, checkpoint.turn, checkpoint.commit)
         notes = [shelf.note(checkpoint.commit, ticket.seal)]
         if not self.order.read_only:
-            self._keep(work, notes[0]["kept"])
+            self._keep(work, [commit for commit in others if commit == notes[0]["kept"]])
         if checkpoint.turn == ticket.turn:
             # Each parcel has the logs from where the one before it stopped.
             while any(at > have for (at, _), have in zip(notes[-1]["logs"], ticket.copied, strict=True)):
@@ -109,10 +110,10 @@ class Receiver:
         ticket.checkpoint, ticket.taken[checkpoint.turn] = checkpoint, checkpoint.commit
         ticket.store(self.files.folder)
 
-    def _keep(self, work: str, more: str | None) -> None:
+    def _keep(self, work: str, kept: list[str]) -> None:
         git, order = self.context.git, self.order
         branch = names.attempt_branch(order.task_id, order.attempt)
-        kept, old = [more] if more else [], history.resolve(git, f"refs/heads/{branch}")
+        old = history.resolve(git, f"refs/heads/{branch}")
         if old and history.foundation(git, old) == [old] and not history.contains(git, work, old):
             kept.append(old)
         if git.ask("branch", "--force", "--no-track", branch, work) is None:  # the user has it checked out

@@ -1,22 +1,20 @@
 """What launching, observing, stopping and cleaning up do for a run on a worker. None of it loads Temporal."""
 
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import partial
 
-from delivery.cluster import extra, protocol, sealing, sweeping, tickets
+from delivery.cluster import dispatcher, extra, protocol, sealing, sweeping, tickets
 from delivery.cluster.tickets import RECALLED, Ticket
 from delivery.core.errors import DeliveryError, UnavailableError
 from delivery.core.observation import Ending, Outcome
 from delivery.evidence.prompts import Conflict
-from delivery.runtime import environment
 from delivery.runtime.context import Context
 from delivery.runtime.ordering import order_for
 from delivery.runtime.run_files import TICKET, Order, Report
 from delivery.workspace import history, remote
-from delivery.workspace.files import is_locked, remove_tree
+from delivery.workspace.files import remove_tree
 from delivery.workspace.worktree import Access, Worktree
 
 _RECALL_SECONDS = 20
@@ -28,7 +26,7 @@ def send(context: Context, start: str, base: str | None, conflicts: list[Conflic
     extra.require()
     files, git, task = context.run_files, context.git, context.task
     if not files.order.exists():
-        _start_dispatcher(context)  # it loads while we push
+        dispatcher.start(context.project, context.env)  # it loads while we push
         shelf, run = sweeping.shelf_of(context), f"{sweeping.folder_of(context)}/{task.run}"
         repository = protocol.repository_of(remote.remotes(git)[shelf.name])
         keys = (sealing.new_key(), sealing.new_key())
@@ -67,7 +65,7 @@ def summon(context: Context) -> None:
     tray = tickets.tray(context.project)
     tray.mkdir(exist_ok=True)
     (tray / f"{context.task.run}.{context.id}").touch()
-    _start_dispatcher(context)
+    dispatcher.start(context.project, context.env)
 
 
 def recall(context: Context) -> None:
@@ -105,14 +103,3 @@ def leftovers(context: Context) -> Iterator[tuple[str, str, Callable[[], None]]]
 
 def _fail(error: DeliveryError) -> None:
     raise error
-
-
-def _start_dispatcher(context: Context) -> None:
-    project = context.project
-    if is_locked(tickets.dispatcher_lock(project)):
-        return
-    argv = environment.background_command("delivery.cluster.dispatcher", project.root, context.env)
-    with (project.state / "dispatcher.log").open("ab") as log:
-        subprocess.Popen(
-            argv, cwd="/", start_new_session=True, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )

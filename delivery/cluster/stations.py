@@ -32,9 +32,13 @@ class Station:
         self.path = clone.worktrees / turn
 
     @property
-    def run(self) -> str:
+    def unsent(self) -> str:
+        """The run, for as long as the work here has not reached the remote."""
         record = self.folder / _RECORD
         return str(json.loads(record.read_bytes())) if record.exists() else ""
+
+    def mark_sent(self) -> None:
+        (self.folder / _RECORD).unlink(missing_ok=True)
 
     def order_from(self, note: dict[str, Any], driver: str) -> Order:
         """The coordinator says what to do. With which program, and with which rights, is decided here."""

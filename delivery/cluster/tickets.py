@@ -25,7 +25,7 @@ class Ticket:
     order: str = ""  # the parcel, once it is on the remote
     offered: bool = False  # Temporal may know of it
     turn: str = ""  # the latest that was heard of
-    handed_on: bool = False  # so a worker that was lost may yet push something
+    handed_on: bool = False  # or in trouble, so a worker may yet push something
     swept: bool = False  # nothing of it is on the remote, nor will be
     copied: tuple[int, int] = (0, 0)  # how much of that turn's log and raw stream is in ours
     checkpoint: Pointer | None = None  # the latest that was taken in

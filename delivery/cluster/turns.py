@@ -26,6 +26,7 @@ from delivery.workspace.worktree import Worktree
 T = TypeVar("T")
 _WINDOW = 32 << 10  # how much of the log's end a heartbeat has
 _LARGEST_PIECE = 32 << 20
+_LAST_PUSH_SECONDS = 60
 _START_SECONDS, _FROZEN_SECONDS, _REMOTE_SECONDS = 60, 600, 3600
 
 
@@ -66,7 +67,8 @@ class Turn:
                     report.outcome = Outcome(Ending.BROKEN, report.crash, commit=station.salvage(report))
                 trouble = "" if report.outcome else self.trouble
                 if work := station.salvage(report):
-                    self._patiently(lambda: self._send(work, report))
+                    self._patiently(lambda: self._send(work, report), after_stop=_LAST_PUSH_SECONDS)
+                station.mark_sent()
                 self.trouble, self.has_result, self.is_sent = trouble, report.outcome is not None, True
             except (DeliveryError, OSError) as error:
                 self.trouble = str(error)
@@ -151,7 +153,7 @@ class Turn:
             report = replace(earlier, outcome=report.outcome, finished_commit=finished)
         return replace(report, usage=usage, worker=self._beat.worker)
 
-    def _patiently(self, talk: Callable[[], T]) -> T:
+    def _patiently(self, talk: Callable[[], T], after_stop: float = 0) -> T:
         """Wait out a remote that does not answer, since no other worker would do better."""
         deadline, pause = time.monotonic() + _REMOTE_SECONDS, 1
         while True:
@@ -159,9 +161,12 @@ class Turn:
                 answer = talk()
             except UnavailableError as error:
                 self.trouble = str(error)
-                if time.monotonic() > deadline or self.stop.wait(pause):
+                if self.stop.is_set():
+                    deadline = min(deadline, time.monotonic() + after_stop)
+                if time.monotonic() >= deadline:
                     raise
-                pause = min(2 * pause, 30)
+                time.sleep(pause)
+                pause = min(2 * pause, 10)
             else:
                 self.trouble = ""
                 return answer

@@ -53,7 +53,7 @@ class Worker:
             loop.add_signal_handler(number, self._stop)
         for clone in self._clones:
             for folder in (clone.project.state / "tasks").iterdir():
-                self._chores.submit(self._tidy, Station(clone, folder.name), sent=False)
+                self._chores.submit(self._tidy, Station(clone, folder.name))
         self._slots = Slots(self._card.slots)
         listeners = [self._listener(client, queue) for queue in self._queues]
         listening = [asyncio.create_task(listener.run()) for listener in listeners]
@@ -132,13 +132,13 @@ class Worker:
         finally:
             self._turns.remove(turn)
         beat, why = turn.beat(), activity.cancellation_details()
-        self._chores.submit(self._tidy, turn.station, sent=turn.is_sent)
+        self._chores.submit(self._tidy, turn.station)
         if why and not why.cancel_requested:  # Temporal would refuse whatever we answer
             kept = f"is on {protocol.ref_of(assignment.run, beat.turn)}" if turn.is_sent else "stays here"
             self._say(f"{turn.title}: this worker was counted as lost. Its work {kept}.")
         elif turn.has_result or why:
             self._say(f"{turn.title}: {'handed in' if turn.has_result else 'stopped on request'}.")
-            return replace(beat, news="")
+            return replace(beat, news="", trouble="" if turn.is_sent else "Its last work was not pushed.")
         elif self._leaving:
             self._say(f"{turn.title}: handed over.")
             beat = replace(beat, turns=last.turns)
@@ -162,16 +162,15 @@ class Worker:
             traceback.print_exception(error)
             turn.trouble = f"Unexpected {type(error).__name__}; the worker's output has the details."
 
-    def _tidy(self, station: Station, *, sent: bool) -> None:
+    def _tidy(self, station: Station) -> None:
         """Remove a turn's worktree. If its work has not reached the remote, that comes first."""
         try:
             report = station.halt()
-            if not sent and report.pid and (work := station.salvage(report)):
+            if station.unsent and report.pid and (work := station.salvage(report)):
                 turn = f"{station.turn}-late"
-                station.clone.shelf().put(station.run, turn, [work], "")
-                self._say(
-                    f"The work of a turn that was cut short is on {protocol.ref_of(station.run, turn)}."
-                )
+                station.clone.shelf().put(run := station.unsent, turn, [work], "")
+                station.mark_sent()
+                self._say(f"The work of a turn that was cut short is on {protocol.ref_of(run, turn)}.")
             station.clear()
         except Exception as error:
             self._say(f"{station.path} stays until this worker starts again. {error}")

@@ -61,9 +61,10 @@ class Preflight:
         self.site = origins.locate(self._git, settings)
         self._away = uses_workers(settings, self.site, team=False)
         if self._away:
-            from delivery.cluster import extra
+            from delivery.cluster import dispatcher, extra
 
             extra.require()
+            dispatcher.start(where, env)  # it loads while we do, and ends if it is given nothing
         else:
             require_tools(settings, env)
         self.forge: Forge | None = None if self.site.forge == "local" else connect(self.site, env)

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from delivery.cluster.protocol import repository_of
+from delivery.cluster.protocol import ref_of, repository_of
+from delivery.core.errors import DeliveryError
 from tests.support.cluster.gateway import Gateway, certificates
 
 KEY = "an-api-key-for-temporal"
@@ -80,13 +81,17 @@ def test_one_machine_loads_nothing_of_this():
 
 def test_tls_is_on_for_any_other_machine_and_a_key_never_goes_without_it():
     from delivery.cluster.connection import Server
-    from delivery.core.errors import DeliveryError
     from delivery.runtime.settings import Settings
 
     addresses = ("temporal.example.org:7233", "localhost:7233", "[::1]:7233")
     assert [Server.of(Settings(temporal_address=each)).tls for each in addresses] == [True, False, False]
     with pytest.raises(DeliveryError, match="never sent without TLS"):
         Server.of(Settings(temporal_address=addresses[0], temporal_tls=False, temporal_api_key=KEY))
+
+
+def test_a_name_from_another_machine_never_becomes_a_refspec():
+    with pytest.raises(DeliveryError, match="not one of ours"):
+        ref_of("abc/1", "abc:refs/heads/main")
 
 
 def test_every_spelling_of_a_repository_is_one_and_holds_no_login():
