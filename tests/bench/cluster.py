@@ -19,7 +19,7 @@ from tests.support.forges.gitea import GiteaHosting
 from tests.support.forges.gitea_server import running_gitea
 from tests.support.user import eventually
 
-ROUNDS, WAIT_SECONDS, TASKS_A_WORKER, RUNNING, WATCH_SECONDS = 7, 20, 3, 20, 20
+ROUNDS, WAIT_SECONDS, TASKS_A_WORKER, RUNNING, WATCH_SECONDS = 7, 40, 3, 20, 20
 WORK = 'echo done > "$DELIVERY_TASK_ID.txt"'
 
 

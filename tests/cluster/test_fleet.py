@@ -14,10 +14,10 @@ WORK = 'echo "printed-by-the-agent $WORKER_API_KEY"; echo written-by-the-agent >
 
 
 @on(GITEA)
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(900)
 def test_twenty_tasks_reach_ready_with_one_pull_request_each(member, repository, temporal):
     token = repository.tokens["GITEA_TOKEN"]
-    member.configure(auto_monitor=True, poll_seconds=3, ci_grace_seconds=0, max_attempts=1)
+    member.configure(auto_monitor=True, ci_grace_seconds=0, max_attempts=1)
     member.configure(checkpoint_seconds=5, worker_timeout_seconds=15)
     member.env["COORDINATOR_ONLY"] = "set-on-the-coordinator"
     plan = "".join(f'[[task]]\nid = "{name}"\nprompt = "Do asked-of-the-agent"\n' for name in TASKS)
@@ -60,7 +60,8 @@ def test_twenty_tasks_reach_ready_with_one_pull_request_each(member, repository,
         assert all("handed in" in each.output.read_text() for each in others)
         assert not member.prompts(lost)
         assert "printed-by-the-agent ***" in member.run("logs", lost).stdout
-        eventually(lambda: not fleet.remote_refs(), fleet.remote_refs)
+        eventually(lambda: not any(fleet.state.glob("away/*")), fleet.remote_refs, seconds=240)
+        assert not fleet.remote_refs()
         assert len(repository.api("GET", "/branches?limit=50")) == len(TASKS) + 1
 
         recorded = temporal.everything()

@@ -7,7 +7,7 @@ import pytest
 from tests.support.cluster.gateway import Gateway
 from tests.support.user import eventually
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 SECRET = "copied-into-the-worktree"
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.user import COMMAND, eventually
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 STEERED = """
 echo "launch $LAUNCH says $MODEL_API_KEY and $(grep -o 'ours-.*-secret' "$PROMPT" | head -1)"
 case "$DELIVERY_TASK_ID.$LAUNCH" in
