@@ -15,10 +15,14 @@ def worker(
     allow: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="A repository to serve; may be repeated.")
     ] = None,
-    label: Annotated[list[str] | None, typer.Option(help="For `spawn --on`; may be repeated.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="For `spawn --on`; may be repeated.")
+    ] = None,
     driver: Annotated[
         list[str] | None,
-        typer.Option(help="A driver to offer; may be repeated. By default, all that are here."),
+        typer.Option(
+            metavar="NAME", help="A driver to offer; may be repeated. By default, all that are here."
+        ),
     ] = None,
     slots: Annotated[
         int | None, typer.Option(min=1, max=256, help="Attempts at once; by default max_concurrent.")
