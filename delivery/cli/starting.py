@@ -65,9 +65,7 @@ def spawn(
     from_conversation: Annotated[
         str | None, typer.Option(help="Carry out what this conversation of `delivery plan` arrived at.")
     ] = None,
-    source_session_key: Annotated[
-        str | None, _chat("The chat session that asked; allowed_paths then applies.")
-    ] = None,
+    source_session_key: Annotated[str | None, _chat("The chat session that asked.")] = None,
     notify_channel: Annotated[str | None, _chat("The chat channel to answer on.")] = None,
     notify_target: Annotated[str | None, _chat("Who to answer.")] = None,
     notify_account: Annotated[str | None, _chat("The account to answer from.")] = None,
@@ -93,7 +91,7 @@ def spawn(
     if plan and (task_id or issue or pr):
         raise UsageError("A plan names its own tasks.", "Put --task-id, --issue and --pr in the file.")
     text = texts.read(prompt_file, "prompt") if prompt_file else words[0] if words else prompt
-    limited = limits.from_chat(source_session_key)
+    limited = limits.bind_spawn(source_session_key)
     if from_conversation is not None:
         from delivery.operations import conversations
 

@@ -19,8 +19,17 @@ _WHERE = f"~/.openclaw/{settings_sources.FILE}"
 
 def from_chat(session_key: str | None = None) -> bool:
     """OpenClaw sets OPENCLAW_SHELL=exec for each command that its model runs, whatever the skill passes."""
-    marked = os.environ.get("OPENCLAW_SHELL") == "exec" or bool(os.environ.get("OPENCLAW_SESSION_KEY"))
-    return session_key is not None or marked
+    return session_key is not None or bool(os.environ.get("OPENCLAW_SESSION_KEY")) or _in_openclaw()
+
+
+def bind_spawn(session_key: str | None) -> bool:
+    """Scripts give `spawn` a session key only to say who should hear of it. So the key alone does not make
+    it a chat's where the user has allowed chat no folder at all; OpenClaw's own mark does."""
+    return _in_openclaw() or (from_chat(session_key) and bool(allowed_paths()))
+
+
+def _in_openclaw() -> bool:
+    return os.environ.get("OPENCLAW_SHELL") == "exec"
 
 
 def resolved(path: Path | None) -> Path:

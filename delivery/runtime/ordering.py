@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from delivery.core.task import Choice
 from delivery.evidence.prompts import Conflict
-from delivery.runtime import briefing, publishing
+from delivery.runtime import briefing, publishing, settings_sources
 from delivery.runtime.context import Context
 from delivery.runtime.run_files import Order
 from delivery.workspace.worktree import Worktree
@@ -51,6 +51,7 @@ def order_for(context: Context, worktree: Worktree, conflicts: list[Conflict]) -
         conflicts=[file for conflict in conflicts for file in conflict.files],
         setup_command=settings.setup_command,
         check_command=settings.check_command,
+        foreign=settings_sources.has_tracked_commands(context.project),
         run_hooks=settings.run_hooks,
         timeout_seconds=settings.attempt_timeout_minutes * 60,
         stall_seconds=settings.stall_minutes * 60,

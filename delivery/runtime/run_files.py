@@ -57,7 +57,7 @@ class Order:
     cost_left: float | None = None
     checked: str | None = None  # a commit whose check has just run in another worktree
     push: list[str] = field(default_factory=list)  # the remote, its branch and that one's commit, if any
-    foreign: bool = False  # it came from another machine, so the files that its commands name stay shut
+    foreign: bool = False  # its commands came from a tracked file or another machine, and open no file
 
 
 @dataclass

@@ -139,6 +139,12 @@ def _command(raw: str) -> str:
     return words[0] if len(words) == 1 and not is_program else raw
 
 
+def has_tracked_commands(project: Project) -> bool:
+    """Whether set-up or the check came with the repository, so that a stranger may have chosen its paths."""
+    commands = _read(project.state / FILE, "setup_command|check_command")
+    return any("/" in entry.value for entry in commands) and is_tracked_setting(project.root, FILE)
+
+
 def _refuse_tracked_trust(project: Project, entries: list[_Entry]) -> None:
     trusting = [entry for entry in entries if (found := _lookup(entry.key)) and found[1].metadata["trust"]]
     if trusting and is_tracked_setting(project.root, FILE):

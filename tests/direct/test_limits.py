@@ -36,7 +36,6 @@ def test_a_path_is_resolved_before_it_is_judged(user, monkeypatch):
 @pytest.mark.slow
 def test_every_sign_of_chat_brings_the_limits_and_the_folder_cannot_lift_them(user):
     user.write({".openclaw/delivery.conf": "allowed_paths=/\n", "part/file": ""})
-    assert "allowed_paths is empty" in user.refused("spawn", "Do it", *CHAT)
     user.configure(allowed_paths=user.repo / "part")
     user.run("plan", "-c", "mine", "true")
 

@@ -106,3 +106,17 @@ def test_nor_may_a_tracked_link_to_a_folder(user, load):
     user.git("add", ".openclaw")
     with pytest.raises(DeliveryError, match="widens trust"):
         load("sandbox=off")
+
+
+@pytest.mark.slow
+def test_a_check_opens_the_file_that_it_names_unless_it_came_with_the_repository(user):
+    user.write({"private.txt": "mine alone\n"}, user.home)
+    settings = {".openclaw/delivery.conf": f"check_command=cat '{user.home}/private.txt' || true\n"}
+    user.write(settings)
+    user.deliver(task="own")
+    assert "mine alone" in user.run("logs", "own").stdout
+    user.commit(settings)
+    user.deliver(task="cloned")
+    log = user.run("logs", "cloned").stdout
+    assert "No such file" in log
+    assert "mine alone" not in log
