@@ -4,6 +4,7 @@ import base64
 import os
 import time
 from collections.abc import Callable
+from datetime import datetime
 from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -116,7 +117,8 @@ def snapshot(
 ) -> None:
     """Save a picture of the screen."""
     result = _perform(ctx)
-    path = file or Path(f"snapshot-{time.strftime('%Y%m%d-%H%M%S')}.{result.image_kind}")
+    moment = datetime.now().astimezone().strftime("%Y%m%d-%H%M%S-%f")  # several fit in a second
+    path = file or Path(f"snapshot-{moment[:-3]}.{result.image_kind}")
     path.write_bytes(base64.b64decode(result.image))
     _print(ctx.params["format"], result, file=path)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from delivery.core.errors import DeliveryError, no_such_task
 from delivery.runtime import project
+from delivery.runtime.desktop import waits
 from delivery.runtime.project import Project
 from delivery.store import reader
 from delivery.store.reader import Record
@@ -69,6 +70,8 @@ def explain(where: Project, record: Record) -> None:
     waits_on = record["waiting_on"] or ""
     if record["run"] and (waits_on in _STEPS.values() or waits_on.startswith("the review by ")):
         record["waiting_on"] = _activity(where, record) or record["waiting_on"]
+    if not record["settled"] and (approval := waits.of(where, record["id"])):
+        record["waiting_on"] = approval
 
 
 def watch(repo: Path | None, task_id: str | None, *, everything: bool) -> Iterator[list[Record]]:

@@ -130,6 +130,13 @@ def test_on_the_real_screen_launching_risky_chords_and_terminals_wait_for_a_pers
         assert "Can't open display" in seen, "with no cookie, it would have been trusted"
         assert "Read-only file system" in seen
         assert "delivery/desktop': No such file" in seen, "the requests are out of its reach"
+
+        # Unlike Tk, GTK answers pings, and the server drops an untrusted client's answer.
+        call = pool.submit(agent.launch_app, program=PYTHON, arguments=program(user, "form-guest"), wait=120)
+        user.run("desktop", "approve", request()["id"])
+        call.result()
+        agent.type(text=HARD)
+        form(user, "form-guest", name=HARD)
         family = server_of(user).children(recursive=True)
 
         call = pool.submit(agent.open, target="README.md", fails=True)

@@ -100,3 +100,21 @@ def test_killing_a_team_ends_its_display_and_all_that_runs_there(user, sandbox):
     assert {"Xvfb", "openbox", "sleep"} <= {each.name() for each in family}
     user.run("kill", "t")
     ended(family)
+
+
+def test_status_says_that_a_team_waits_for_an_approval_and_how_to_answer(user):
+    def waits(task):
+        return user.json("status", task)[0]["waiting_on"] or ""
+
+    user.configure(desktop_screen="real")
+    cast(user, WAITING)
+    user.spawn("--team")
+    (request,) = eventually(lambda: user.json("desktop", "approvals"), seconds=150)
+    command = f"delivery desktop approve {request['id']}"
+    assert command in waits("t")
+    assert command in waits(f"t.{ROLE}")
+    assert command in " ".join(user.run("status").stdout.split())
+    user.run("desktop", "deny", request["id"])
+    eventually((user.notes / "launched").exists)
+    assert "desktop" not in waits("t")
+    user.run("kill", "t")

@@ -104,6 +104,23 @@ def test_an_agent_works_a_gtk_form_with_every_tool_and_each_action_is_in_the_his
     assert not any(secret in "".join(history) for secret in ("sesame", "twice", KEY))
 
 
+def test_a_program_gets_what_its_fields_show_and_a_scrolled_list_keeps_its_elements(user):
+    with agent_of(user) as agent:
+        assert "No window is open" in agent.type(text="lost", fails=True)
+        agent.launch_app(program=PYTHON, arguments=program(user, "order"), wait=120)
+        assert "Filled in" in agent.type_into_element(name="Quantity", text="5")
+        agent.type_into_element(name="Coupon", text="SPRING")
+        agent.click_element(name="Send", role="pushbutton")
+        form(user, "order", quantity=5, coupon="SPRING")
+        assert "Look to see" in agent.type_into_element(name="Quantity", text="500")
+        assert "takes no text" in agent.type_into_element(name="Code", text="x", fails=True)
+
+        agent.scroll(direction="down", amount=60, **centre(agent.find_element(name="Row 1")))
+        eventually(lambda: "\n  push button 'Row 29'" in agent.ui_tree())
+        agent.click_element(name="Row 29")
+        form(user, "order", button="Row 29", quantity=99)
+
+
 def test_a_person_has_the_same_operations_and_ocr_serves_a_program_with_no_elements(user):
     def desktop(*words, **options):
         return user.run("desktop", *words, **options).stdout

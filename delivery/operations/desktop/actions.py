@@ -76,6 +76,8 @@ class Desktop:
                 )
                 self._oversight.keep(save_as, base64.b64decode(image))
         summary = f"It shows the screen {results.place(found['box'])}." + " It is kept." * bool(save_as)
+        if window:
+            summary += " Add {},{} to a point of this picture to click it.".format(*found["box"])
         lines = [f"{word['text']} {results.place(word['box'])}" for word in found["words"]]
         return Result(summary + f" Words: {len(lines)}." * ocr, lines, found, image, kind)
 
@@ -239,7 +241,8 @@ class Desktop:
                 return self._screen.ask(job, **arguments, allowed=allowed)
             except HeldError as held:
                 window = held.window
-            action.require_approval(f"{what} in {window['title']!r} ({window['app']!r})")
+            where = f"in {window['title']!r} ({window['app']!r})" if window["id"] else "outside any window"
+            action.require_approval(f"{what} {where}")
             action.approved_windows.append(window["id"])
             if window["id"]:  # the focus is now where the person answered
                 self._screen.ask("focus_window", window=window["id"])
@@ -259,6 +262,8 @@ class Desktop:
         number, deadline = self._screen.ask_launcher(job, **arguments), time.monotonic() + wait
         while not (new := [each for each in self._screen.ask("windows") if each["id"] not in before]):
             if (fate := self._screen.ask_launcher("fate", number=number))["code"]:
+                if fate["unopened"]:
+                    raise DeliveryError(f"No program here could {what}.", "Name one, with launch_app.")
                 said = " ".join(fate["output"].split())
                 raise DeliveryError(
                     f"The program ended with code {fate['code']}.", said and f"It said: {said!r}"

@@ -38,9 +38,10 @@ def tree(found: Found) -> Result:
     lines, above = [], list[int]()
     for each in found["elements"]:
         boxes = ("filler", "panel", "pane", "group", "section", "viewport", "scroll pane")
+        above = [depth for depth in above if depth < each["depth"]]
         if each["name"] or each["value"] or each["role"] not in boxes:
-            above = [depth for depth in above if depth < each["depth"]] + [each["depth"]]
-            lines.append("  " * (len(above) - 1) + element_line(each))
+            lines.append("  " * len(above) + element_line(each))
+            above.append(each["depth"])
     return Result(_count("Elements", found, len(lines)), lines, found)
 
 

@@ -3,13 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from delivery.core.errors import DeliveryError
 from delivery.evidence.masking import mask
-from delivery.runtime.desktop import approvals, places
+from delivery.runtime.desktop import approvals, places, waits
 from delivery.runtime.project import Project
 from delivery.store import desktop_events
 from delivery.workspace.files import locked
@@ -78,7 +78,9 @@ class Action:
             return
         ends = time.time() + oversight.approval_seconds
         request = approvals.Request(oversight.by, what, ends, str(self.database))
-        with approvals.asked(request):
+        project = oversight.project
+        in_status = waits.shown(project, oversight.by, request.id) if project else nullcontext()
+        with in_status, approvals.asked(request):
             self.note(f"request {request.id} waits up to {oversight.approval_seconds:g} s for approval.")
             oversight.announce(
                 f"{oversight.by} waits for your approval to act on the real screen."

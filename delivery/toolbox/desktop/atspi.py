@@ -54,6 +54,8 @@ class AtSpi:
     def fill(self, element: Element, text: str) -> bool:
         with suppress(*_FAULTS):
             done = self._call(element.handle, "EditableText", "SetTextContents", "s", text)
+            if done and element.role == "spin button":
+                return self._set_number(element.handle, text)
             return bool(done) and (
                 "password" in element.states
                 or self._call(element.handle, "Text", "GetText", "ii", 0, -1) == text
@@ -65,6 +67,16 @@ class AtSpi:
             return bool(self._call(element.handle, "Component", "GrabFocus"))
         return False
 
+    def _set_number(self, node: Node, text: str) -> bool:
+        """A spin button shows any text, and goes on giving its program the old number."""
+        with suppress(ValueError):
+            address = DBusAddress(node[1], node[0], "org.freedesktop.DBus.Properties")
+            change = ("org.a11y.atspi.Value", "CurrentValue", ("d", float(text)))
+            self._bus.send_and_get_reply(new_method_call(address, "Set", "ssv", change), timeout=_SECONDS)
+            held = self._property(node, "Value", "CurrentValue")
+            return bool(held == float(text) == float(self._call(node, "Text", "GetText", "ii", 0, -1)))
+        return False
+
     def _applications(self) -> list[Node]:
         """None where there is no bus."""
         try:
@@ -74,18 +86,28 @@ class AtSpi:
             self._bus = None
             return []
 
-    def _below(self, nodes: list[Node], place: Element, sign: int, depth: int = 0) -> Iterator[Element]:
+    def _below(
+        self, nodes: list[Node], place: Element, sign: int, depth: int = 0, *, scrolled: bool = False
+    ) -> Iterator[Element]:
         """In reading order, where GTK gives the order in which they were made, or its reverse."""
         found = []
         for node in nodes[:_WIDEST] if depth < _DEEPEST else ():
             with suppress(DBusErrorResponse):
-                if (state := self._state(node)) >> sign & 1:
+                state = self._state(node)
+                if state >> sign & 1 or (scrolled and self._holds_scrolled(node, state)):
                     found.append(self._element(node, state, place, depth))
         for element in sorted(found, key=lambda each: (each.box[1], each.box[0]) if each.box else (0, 0)):
             yield element
             with suppress(DBusErrorResponse):
                 children = self._call(element.handle, "Accessible", "GetChildren")
-                yield from self._below(children, place, sign, depth + 1)
+                yield from self._below(
+                    children, place, sign, depth + 1, scrolled=element.role in ("scroll pane", "viewport")
+                )
+
+    def _holds_scrolled(self, node: Node, state: int) -> bool:
+        """Once it is scrolled, GTK 3 denies that a viewport shows, though what is in it does."""
+        holders = ("viewport", "filler", "panel", "list box")
+        return bool(state >> _VISIBLE & 1) and self._call(node, "Accessible", "GetRoleName") in holders
 
     def _element(self, node: Node, state: int, place: Element, depth: int) -> Element:
         role, name = self._call(node, "Accessible", "GetRoleName"), self._property(node, "Accessible", "Name")

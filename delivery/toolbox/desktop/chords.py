@@ -11,7 +11,8 @@ Chord = list[str]  # the modifiers, then at most one other key
 _MODIFIERS = ("ctrl", "alt", "shift", "super")
 _MOVING = ("left", "right", "up", "down", "home", "end", "pageup", "pagedown")
 _NAMED = (*_MOVING, "enter", "tab", "space", "esc", "backspace", "delete", "insert")
-_KEYS = {*_NAMED, *(f"f{n}" for n in range(1, 13)), *string.ascii_lowercase, *string.digits, *"-=[]\\;',./`"}
+_SIGNS = "-=[]\\;',./`"
+_KEYS = {*_NAMED, *(f"f{n}" for n in range(1, 13)), *string.ascii_lowercase, *string.digits, *_SIGNS}
 _ALIASES = {
     **dict.fromkeys(("cmd", "command", "win", "windows", "meta"), "super"),
     "control": "ctrl",
@@ -58,6 +59,7 @@ def _chord(word: str) -> Chord:
     parts = [_ALIASES.get(bare := part.replace("_", ""), bare) for part in word.split("+")]
     others = [part for part in parts if part not in _MODIFIERS]
     if len(others) > 1 or not _KEYS.issuperset(others):
-        fix = f"Join {', '.join(_MODIFIERS)} with + to one letter, digit, f1 to f12, or {', '.join(_NAMED)}."
+        keys = f"one letter or digit, one of {_SIGNS}, f1 to f12, or {', '.join(_NAMED)}"
+        fix = f"Join {', '.join(_MODIFIERS)} with + to {keys}."
         raise UsageError(f"{word[:40]!r} is not a key chord.", f"{fix} Text is for `type`.")
     return [modifier for modifier in _MODIFIERS if modifier in parts] + others

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from delivery.core.errors import DeliveryError
-from delivery.toolbox.desktop.sight import Box, Word
+from delivery.toolbox.desktop.sight import Box, Word, holds
 
 OCR = "ocr"
 _MOST, _SECONDS = 3000, 20
@@ -78,7 +78,10 @@ def gathered(tree: Tree, title: str | None) -> tuple[list[Element], bool]:
 
 def matching(elements: Sequence[Element], name: str, role: str) -> list[Element]:
     """Those of just that name, or else those whose name holds it. A window is one only if its role is given."""
-    fitting = [each for each in elements if _bare(role) in _bare(each.role) and (role or each.depth)]
+    kind = _bare(role).replace(" ", "")
+    fitting = [
+        each for each in elements if kind in _bare(each.role).replace(" ", "") and (role or each.depth)
+    ]
     exact = [each for each in fitting if name and _bare(each.name) == _bare(name)]
     return exact or [each for each in fitting if _bare(name) in _bare(each.name)]
 
@@ -103,13 +106,24 @@ def fields(matches: Sequence[Element], elements: Sequence[Element]) -> list[Elem
     return found
 
 
+def ends_editing(button: Element, elements: Sequence[Element]) -> bool:
+    """Whether a click on it would take the focus from a field. One in a tool bar leaves the focus alone."""
+    near = [each for each in elements if each.window == button.window]
+    bars = [each.box for each in near if each.box and each.role == "tool bar"]
+    return (
+        button.role in ("push button", "button", "check box", "radio button")
+        and any({"focused", "editable"} <= {*each.states} for each in near)
+        and not (button.box and any(holds(bar, *button.centre) for bar in bars))
+    )
+
+
 def chosen(matches: Sequence[Element], index: int | None, wanted: str) -> Element:
     if not matches:
-        raise DeliveryError(f"No {wanted} is on the screen.", "ui_tree shows what is.")
-    if (index is None and len(matches) > 1) or (index or 1) > len(matches):
-        listing = "; ".join(
-            f"{n}: {each.role} {each.name!r} at {each.box}" for n, each in enumerate(matches[:10], 1)
+        raise DeliveryError(
+            f"No {wanted} is on the screen.", "ui_tree shows what is; scroll to reach the rest."
         )
+    if (index is None and len(matches) > 1) or (index or 1) > len(matches):
+        listing = "; ".join(f"{n}: {_described(each)}" for n, each in enumerate(matches[:10], 1))
         raise DeliveryError(f"{len(matches)} match the {wanted}.", f"Give the index of one. {listing}.")
     if "disabled" in (element := matches[(index or 1) - 1]).states:
         raise DeliveryError(f"The {element.role} {element.name!r} is disabled.")
@@ -127,6 +141,11 @@ def phrases(lines: Sequence[Sequence[Word]], name: str) -> list[Element]:
     size = max(1, len(name.split()))
     runs = [from_words(line[n : n + size]) for line in lines for n in range(len(line) - size + 1)]
     return matching(runs, name, OCR)
+
+
+def _described(element: Element) -> str:
+    place = " at {},{}".format(*element.box) if element.box else ""
+    return f"{element.role} {element.name!r}{place}" + f" in {element.window!r}" * bool(element.window)
 
 
 def _bare(text: str) -> str:

@@ -38,7 +38,7 @@ class Jobs:
             cause = f"The desktop's libraries can't be loaded ({error!r})."
             raise DeliveryError(cause, fix * (sys.platform == "linux")) from None
         self._folder, self._windows, self._hands = folder, windows, hands.Hands(real=real)
-        self._tree = elements.system_tree()
+        self._tree, self._real = elements.system_tree(), real
 
     def status(self) -> Found:
         return {"size": self._hands.size(), "pointer": self._hands.position(), "elements": self._tree.name}
@@ -78,6 +78,8 @@ class Jobs:
 
     def type(self, text: str, allowed: Allowed) -> None:
         self._mind_keys(allowed)
+        if not (self._real or self._windows.listed()):
+            raise DeliveryError("No window is open to type into.", "Start a program with launch_app.")
         self._hands.type(text)
 
     def press(self, chord: list[str], harmless: bool, allowed: Allowed) -> None:
@@ -106,6 +108,8 @@ class Jobs:
         matches = elements.controls(elements.matching(found, name, role)) or self._read(found, name, window)
         element = elements.chosen(matches, index, f"{role or 'element'} {name!r}")
         self._mind_element(element, allowed)
+        if elements.ends_editing(element, found):  # many fields hand over their text only as they are left
+            self._tree.focus(element)
         if element.role != OCR and "editable" not in element.states and self._tree.press(element):
             self._hands.settle()
         else:
@@ -126,11 +130,16 @@ class Jobs:
         found = self._elements(window)[0]
         named = elements.matching(found, name, role)
         matches = elements.fields(named, found) or self._read(found, name, window)
+        if named and not matches:
+            cause = f"The {named[0].role} {named[0].name!r} takes no text, and labels no field that does."
+            raise DeliveryError(cause, "ui_tree marks those that do as editable.")
         element = elements.chosen(matches, index, f"field {name!r}")
         self._mind_element(element, allowed)
         filled = False
         if element.role == OCR:
-            self.click(*_spot(element, side), "left", 3, allowed)  # three clicks select a line in any toolkit
+            self.click(
+                *_spot(element, side or ("right" if name.endswith(":") else None)), "left", 3, allowed
+            )  # three clicks select a line in any toolkit
         else:
             self._raise(element)
             focused = self._tree.focus(element)
@@ -147,7 +156,14 @@ class Jobs:
 
     def _read(self, known: list[Element], name: str, window: str) -> list[Element]:
         """By OCR, but not on a control that the tree knows: there the tree's "no" stands."""
-        read = elements.phrases(self._lines(window), name) if name else []
+        if not name:
+            return []
+        seen = sight.grab(self._hands.size(), self._box_of(window))
+        try:
+            read = elements.phrases(sight.lines(*seen), name)
+            read = read or elements.phrases(sight.lines(*seen, as_page=True), name)
+        except DeliveryError as error:
+            raise DeliveryError(f"No element fits {name!r}, and OCR can't look for it: {error}") from None
         boxes = [each.box for each in elements.matching(known, name, "") if each.box]
         return [each for each in read if not any(sight.holds(box, *each.centre) for box in boxes)]
 

@@ -17,13 +17,14 @@ _FOR_A_BROWSER = re.compile(r"^https?:|\.(?:html?|svg|pdf|png|jpe?g|gif|webp)$",
 # Chromium's own sandbox starts neither inside ours nor as root.
 _BROWSER_OPTIONS = ("--no-sandbox", "--test-type", "--no-first-run", "--force-renderer-accessibility")
 _OPENERS = {"darwin": "open", "win32": "explorer"}
+_NO_OPENER = 3  # xdg-open's, after a line for each browser that it knows of
 
 
 class Launcher:
     def __init__(self, folder: Path, *, apart: bool) -> None:
         """With `apart`, a page must not go to a browser that the user has running."""
         self._folder, self._apart = folder, apart
-        self._started: list[tuple[subprocess.Popen[bytes], IO[bytes]]] = []
+        self._started: list[tuple[str, subprocess.Popen[bytes], IO[bytes]]] = []
 
     def launch(self, argv: list[str]) -> int:
         """A number for `fate`."""
@@ -39,7 +40,7 @@ class Launcher:
             raise DeliveryError(
                 f"{argv[0]!r} can't be started: {getattr(error, 'strerror', error)}.", fix
             ) from None
-        self._started.append((process, log))
+        self._started.append((argv[0], process, log))
         return len(self._started) - 1
 
     def open(self, target: str) -> int:
@@ -56,8 +57,9 @@ class Launcher:
         return self.launch([_OPENERS.get(sys.platform, "xdg-open"), target])
 
     def fate(self, number: int) -> dict[str, Any]:
-        process, log = self._started[number]
+        program, process, log = self._started[number]
         if (code := process.poll()) is None:
             return {"code": None}
         log.seek(max(0, os.fstat(log.fileno()).st_size - 1000))
-        return {"code": code, "output": log.read().decode(errors="replace")}
+        unopened = code == _NO_OPENER and program == "xdg-open"
+        return {"code": code, "output": log.read().decode(errors="replace"), "unopened": unopened}

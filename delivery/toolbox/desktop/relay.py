@@ -14,6 +14,7 @@ from pathlib import Path
 from threading import Thread
 
 from delivery.core.errors import DeliveryError
+from delivery.toolbox.desktop import pings
 from delivery.toolbox.desktop.display import COOKIE_KIND
 
 _FIRST_PORT = 6000  # of display 0
@@ -44,7 +45,7 @@ class Relay:
                 with _display() as server:
                     server.sendall(head + kind + self._untrusted)
                     (back := Thread(target=_copy, args=[server, guest], daemon=True)).start()
-                    _copy(guest, server)
+                    _copy(guest, server, from_guest=True)
                     back.join()
 
 
@@ -73,9 +74,13 @@ def _display() -> socket.socket:
     return server
 
 
-def _copy(source: socket.socket, target: socket.socket) -> None:
+def _copy(source: socket.socket, target: socket.socket, *, from_guest: bool = False) -> None:
+    before = b""
     with suppress(OSError):
         while chunk := source.recv(1 << 16):
             target.sendall(chunk)
+            if from_guest:
+                pings.overhear(before, chunk)
+                before = chunk
     with suppress(OSError):
         target.shutdown(socket.SHUT_RDWR)

@@ -52,8 +52,11 @@ def encoded(image: Image.Image) -> tuple[bytes, str]:
     return file.getvalue(), "jpeg"
 
 
-def lines(image: Image.Image, shown: Box) -> list[list[Word]]:
-    """The words, by the line, with their places on the screen."""
+def lines(image: Image.Image, shown: Box, *, as_page: bool = False) -> list[list[Word]]:
+    """The words, by the line, with their places on the screen.
+
+    Read as scattered text, a label can merge with its field's outline; read as a page, others are lost.
+    """
     for lack in needs.program(os.environ, "tesseract", "OCR"):
         raise DeliveryError(lack.cause, lack.fix)
     import pytesseract
@@ -65,7 +68,7 @@ def lines(image: Image.Image, shown: Box) -> list[list[Word]]:
         sorted(set(pytesseract.get_languages()) - {"osd"}, key=lambda name: name != "eng")[:3]
     )
     # Sauvola's threshold is local: one for the whole screen loses the text of a window on a dark desktop.
-    options = "--psm 11 -c thresholding_method=2"
+    options = f"--psm {6 if as_page else 11} -c thresholding_method=2"
     table = pytesseract.image_to_data(large, languages, options, timeout=_OCR_SECONDS)
     found: dict[Any, list[Word]] = {}
     for row in table.splitlines()[1:]:

@@ -15,6 +15,7 @@ from Xlib.ext.xtest import fake_input
 from Xlib.protocol.event import ClientMessage
 
 from delivery.core.errors import DeliveryError
+from delivery.toolbox.desktop import pings
 
 Key = tuple[int, bool]  # its code, and whether Shift goes with it
 
@@ -81,9 +82,10 @@ class Keyboard:
                 words = [atom("_NET_WM_PING"), next(self._pings), window.id]
                 data = (32, [*words, 0, 0])
                 ping = ClientMessage(window=window, client_type=atom("WM_PROTOCOLS"), data=data)
+                overheard = pings.expect(words)
                 window.send_event(ping, onerror=lambda *_: True)
                 deadline = time.monotonic() + _PING_SECONDS
-                while not self._heard(words):
+                while not (self._heard(words) or overheard.is_set()):
                     if time.monotonic() > deadline:
                         cause = "The active window does not respond, and may have missed the input."
                         raise DeliveryError(cause, "Look before you repeat it.")

@@ -28,7 +28,7 @@ with tempfile.TemporaryDirectory() as folder, display.private(pathlib.Path(folde
 
 
 def program(user, name, *more):
-    """The arguments of `PYTHON` for form.py or plain.py. Its state goes to the notes, under `name`."""
+    """The arguments of `PYTHON` for a program here. Its state goes to the notes, under `name`."""
     script = shutil.copy(Path(__file__).with_name(name.partition("-")[0] + ".py"), user.notes)
     return [script, str(user.notes / name), *more]
 
