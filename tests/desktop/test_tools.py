@@ -3,6 +3,7 @@
 import base64
 import io
 
+import psutil
 import pytest
 from PIL import Image
 
@@ -48,7 +49,10 @@ def test_an_agent_works_a_gtk_form_with_every_tool_and_each_action_is_in_the_his
         form(user, scrolled=0)
 
         slider = centre(agent.find_element(role="slider"))
+        (manager,) = (each for each in psutil.Process().children(recursive=True) if each.name() == "openbox")
+        manager.suspend()  # as on a busy machine: the pointer is frozen until it passes the press on
         agent.drag(**slider, to_x=slider["x"] + 300, to_y=slider["y"])
+        manager.resume()
         eventually(lambda: form(user).get("volume", 0) > 55)  # a click there gives 50
         agent.mouse_move(**centre(agent.find_element(name="save", role="button")))
         form(user, hovered=True)

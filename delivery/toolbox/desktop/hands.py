@@ -48,6 +48,7 @@ class Hands:
         self.move(x, y)
         self.settle()
         pyautogui.mouseDown(button=button)
+        end = None
         try:
             # Toolkits take one jump for no drag, and so does a busy program that reads all the steps at once.
             for step in range(1, _DRAG_STEPS + 1):
@@ -57,8 +58,9 @@ class Hands:
                 pyautogui.dragTo(*spot, button=button, mouseDownUp=False)
             self.settle()
             time.sleep(0.05)
-        finally:
-            pyautogui.platformModule._mouseUp(*self.position(), button)  # even in the corner that means stop
+            end = (to_x, to_y)  # until a busy window manager passes the press on, X reports the start
+        finally:  # even in the corner that means stop
+            pyautogui.platformModule._mouseUp(*(end or self.position()), button)
         self.settle()
 
     def scroll(self, x: int, y: int, direction: str, amount: int) -> None:
