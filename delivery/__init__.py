@@ -1,3 +1,3 @@
 """Turn a prompt into a merge-ready pull request."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -160,6 +160,7 @@ def test_init_says_which_env_files_a_task_would_lack(user):
     assert lacking == [".env."]
 
 
+@pytest.mark.slow
 def test_logs_follow_the_task_across_attempts(user):
     user.configure(check_command="echo checking; test -e good")
     user.agent(
@@ -186,6 +187,7 @@ def test_wait_gives_up_after_its_timeout(user):
     assert "still running" in user.refused("wait", "t", "--timeout", 0.2)
 
 
+@pytest.mark.slow
 def test_the_watcher_recovers_a_lost_attempt_and_ends_with_the_last_task(user):
     user.configure(auto_monitor=True, poll_seconds=0.2)
     user.agent('[ "$LAUNCH" = 1 ] && reached a && sleep 600; echo a > a.txt')
@@ -217,6 +219,7 @@ def screen(user, *args):
     return lambda: user.tmux("capture-pane", "-p", "-t", f"={args[0]}:").stdout
 
 
+@pytest.mark.slow
 def test_live_views_and_attach_work_at_a_terminal(user):
     user.agent("echo Hard at work; await go; echo a > a.txt")
     waiting = screen(user, "spawn", "--task-id", "t", "--wait", "Do the work")
@@ -233,6 +236,7 @@ def test_live_views_and_attach_work_at_a_terminal(user):
     assert "running" not in watching()  # redrawn in place
 
 
+@pytest.mark.slow
 def test_the_shell_completes_task_ids(user):
     user.deliver(task="login-page")
     env = {"_DELIVERY_COMPLETE": "complete_bash", "COMP_WORDS": "delivery kill lo", "COMP_CWORD": "2"}
@@ -260,6 +264,7 @@ def test_the_demo_runs_the_real_loop_and_leaves_nothing(newcomer):
     assert_nothing_left(newcomer)
 
 
+@pytest.mark.slow
 def test_the_demo_fails_when_the_story_does_not_happen(newcomer):
     newcomer.agent("true", "idle")
     assert "abandoned" in newcomer.refused("demo", "--driver", "idle")

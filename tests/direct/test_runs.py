@@ -21,6 +21,7 @@ def everything(folder):
     return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_plan_discuss_and_exec_are_one_thread_that_a_task_can_take_over(user):
     user.env["SERVICE_API_KEY"] = "not-to-be-shown-0123456789"
     before = everything(user.repo)
@@ -93,6 +94,7 @@ def test_exec_plants_nothing_that_git_or_delivery_would_run(user):
         assert user.git("rev-parse", "--show-toplevel", cwd=user.repo / folder) == str(user.repo)
 
 
+@pytest.mark.slow
 def test_undo_takes_back_the_run_and_nothing_else(user):
     lines = [f"line {n}\n" for n in range(20)]
     user.commit({"long.txt": "".join(lines), "gone.txt": "tracked\n", ".gitignore": ".env\n"})

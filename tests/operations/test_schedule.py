@@ -51,6 +51,7 @@ def test_a_word_reaches_the_command_as_it_is(word):
     assert as_cron_does(rf"printf \%s {crontab.quote(word)}").stdout == word
 
 
+@pytest.mark.slow
 def test_each_repository_changes_its_own_entries_and_no_others(user, table):
     other = user.folder / "100% öther"
     user.git("init", "-q", other)

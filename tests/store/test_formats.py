@@ -88,6 +88,7 @@ def test_an_old_database_opens_whole_after_a_backup(user, old):
     user.deliver()  # the old constraints would refuse our row
 
 
+@pytest.mark.slow
 def test_an_unfinished_old_task_waits_for_a_person_and_then_goes_on_from_its_work(user, old):
     assert "delivery retry live" in user.monitor("live")["waiting_on"]
     assert user.task("live")["status"] == "running"
@@ -98,6 +99,7 @@ def test_an_unfinished_old_task_waits_for_a_person_and_then_goes_on_from_its_wor
     assert user.prompts("live")[0].startswith("prompt_text é")
 
 
+@pytest.mark.slow
 def test_cleanup_keeps_what_an_old_worktree_held_and_backs_up_the_old_scripts(user, old):
     user.write({".openclaw/spawn-agent.sh": "old\n", ".openclaw/mine.sh": "mine\n"})
     user.run("kill", "live")
