@@ -32,6 +32,8 @@ class Clone:
             self.shelf().update()
         except DeliveryError as error:
             fix = "Give git on this machine a login that may fetch and push there."
+            if parse(url).on_disk:  # as is `example.org/team/app`, the name that `delivery workers` shows
+                fix = "Give --allow a repository's path, or its whole URL as `git remote -v` shows it."
             raise DeliveryError(f"{self.repository} can't be served. {error.cause}", fix) from None
         self.git.run("-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 

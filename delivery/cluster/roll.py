@@ -1,7 +1,7 @@
 """Which workers are alive."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
@@ -51,14 +51,26 @@ def awaited(cards: Sequence[Card], repository: str, driver: str, label: str) -> 
     serving = [card for card in cards if repository in card.repositories and not card.draining]
     able = [card for card in serving if driver in card.drivers and label in ("", card.name, *card.labels)]
     if current := [card.name for card in able if card.version == VERSION]:
-        more = f" or {len(current) - 3} more" if len(current) > 3 else ""
-        return f"a free slot on {', '.join(current[:3])}{more}"
+        return f"a free slot on {_some(current, 'or')}"
     if able:
         return f"a worker: {able[0].name} has another version of delivery"
     wanted = f"a worker with {driver}{label and f' and the label {label}'}"
+    if driving := [card for card in serving if driver in card.drivers]:
+        labels = [*(each for card in driving for each in card.labels), *(card.name for card in driving)]
+        return f"{wanted}: those with {driver} have only {_some(labels)}"
     if serving:
-        return f"{wanted}: there is none; see `delivery workers`"
-    return f"{wanted}: none serves {repository}; start `delivery worker --allow URL`"
+        return f"{wanted}: the workers have only {_some(each for card in serving for each in card.drivers)}"
+    if draining := [card.name for card in cards if repository in card.repositories]:
+        return f"{wanted}: all that serve {repository} are draining ({_some(draining)})"
+    # Often one of these is the same repository, under an ssh alias or by another path.
+    others = _some(each for card in cards for each in card.repositories)
+    return f"{wanted}: none serves {repository}{others and f', only {others}'}; start `delivery worker --allow URL`"
+
+
+def _some(names: Iterable[str], joint: str = "and") -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" {joint} {len(distinct) - 3} more" if len(distinct) > 3 else ""
+    return ", ".join(distinct[:3]) + more
 
 
 async def attend(client: Client, name: str, card: Callable[[], Card], timeout_seconds: float) -> None:

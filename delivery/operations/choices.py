@@ -17,15 +17,16 @@ class Agent:
     default: bool
     acp: str  # its name over ACP, with which it can ask for permission; empty if it has none
     problem: str  # why it can't be used; empty if it can
+    away: bool  # a task may ask for it all the same, since it would run on a worker
 
 
 def agents(repo: Path) -> list[Agent]:
     where = project.find(repo)
     settings = settings_sources.load(where, os.environ)
 
-    def problem(name: str) -> str:
+    def problem(name: str, *, away: bool = False) -> str:
         try:
-            settings.choose_driver(name, "", where.root, os.environ)
+            settings.choose_driver(name, "", where.root, os.environ, away=away)
         except DeliveryError as error:
             return str(error)
         return ""
@@ -46,6 +47,7 @@ def agents(repo: Path) -> list[Agent]:
             name == first,
             over_acp(name),
             problem(name),
+            bool(settings.temporal_address) and not problem(name, away=True),
         )
         for name in dict.fromkeys(filter(None, [first, *registry.BUILT_IN, *own]))
     ]

@@ -100,10 +100,18 @@ def _host() -> str:
 
 def _drivers(asked: Sequence[str], settings: Settings, folder: Path, env: Mapping[str, str]) -> list[str]:
     """Those asked for, which must all be there; or else every one that is."""
+
+    def choose(name: str) -> str:
+        # A script with a relative path is committed, so only a run's worktree has it.
+        command = settings.driver(name).command
+        program = registry.load(name, command).executable if command else ""
+        committed = "/" in program and not Path(program).is_absolute()
+        return settings.choose_driver(name, "", folder, env, away=committed)
+
     if asked:
-        return list(dict.fromkeys(settings.choose_driver(name, "", folder, env) for name in asked))
+        return list(dict.fromkeys(map(choose, asked)))
     found = []
     for name in (*registry.BUILT_IN, *map(registry.over_acp, registry.BUILT_IN), *settings.drivers):
         with suppress(DeliveryError):
-            found.append(settings.choose_driver(name, "", folder, env))
+            found.append(choose(name))
     return list(dict.fromkeys(found)) or [settings.choose_driver("auto", "", folder, env)]

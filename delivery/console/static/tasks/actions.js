@@ -12,8 +12,9 @@ const ALONE = "-"; // no template can have this name
 export const agentOptions = (agents) =>
   agents.map((agent) => [agent.name, agent.problem ? `${agent.name} (not available)` : agent.name, Boolean(agent.problem)]);
 
+const forTask = (agent) => (agent.away ? { ...agent, problem: "" } : agent);
 const agentFields = (agents, first) => [
-  { name: "driver", label: "Agent", type: "select", half: true, options: [["", first], ...agentOptions(agents)] },
+  { name: "driver", label: "Agent", type: "select", half: true, options: [["", first], ...agentOptions(agents.map(forTask))] },
   { name: "model", label: "Model", hint: "The agent's own", half: true },
 ];
 const given = (values) => Object.fromEntries(Object.entries(values).filter(([, value]) => value !== ""));
@@ -39,6 +40,7 @@ export async function spawn({ team }) {
       ...agentFields(agents, "Automatic"),
       { name: "base", label: "Base branch", hint: "The default branch", half: true },
       { name: "template", label: "Done by", type: "select", options: crews, value: team ?? ALONE, half: true },
+      ...(agents.some((agent) => agent.away) ? [{ name: "on", label: "Worker", hint: "Any, or a label or name" }] : []),
       FROM_HERE,
       { name: "draft", type: "check", label: "Open the pull request as a draft" },
     ],
