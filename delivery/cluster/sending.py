@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 
 from delivery.cluster import dispatcher, extra, protocol, sealing, sweeping, tickets
 from delivery.cluster.tickets import RECALLED, Ticket
@@ -85,6 +86,12 @@ def recall(context: Context) -> None:
             silent = f"{report.worker if report and report.worker else 'its worker'} has not answered yet"
             raise UnavailableError(f"it waits on {report.waiting}" if report and report.waiting else silent)
         time.sleep(0.05)
+
+
+def may_get_more(run_folder: Path) -> bool:
+    """Whether a worker that had the run may yet push something for it."""
+    ticket = Ticket.load(run_folder)
+    return bool(ticket.turn) and not ticket.swept
 
 
 def leftovers(context: Context) -> Iterator[tuple[str, str, Callable[[], None]]]:

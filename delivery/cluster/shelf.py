@@ -62,7 +62,11 @@ class Shelf(Remote):
     def remove(self, refs: Mapping[str, str]) -> None:
         """Each only if it still holds that parcel."""
         leases = [f"--force-with-lease={ref}:{parcel}" for ref, parcel in refs.items()]
-        self._talk("Removing refs from", *_PUSH, *leases, self.name, *(f":{ref}" for ref in refs))
+        try:
+            self._talk("Removing refs from", *_PUSH, *leases, self.name, *(f":{ref}" for ref in refs))
+        except DeliveryError:  # the dispatcher and `cleanup` may both be at it
+            if self._talk("Asking", "ls-remote", self.name, *refs):
+                raise
 
     def update(self) -> None:
         """Fetch every branch, and make sure that pushes are let in."""

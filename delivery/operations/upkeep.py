@@ -71,7 +71,18 @@ def cleanup(
     if task_id and not (task := reports.records(where, task_id)[0])["settled"]:
         raise DeliveryError(f"Task {task_id} is {task['status']}.", "Merge or kill it first.")
     due = [task_id] * (not task["cleaned_at"]) if task_id else reader.uncleaned(where.database)
-    runtime = Runtime(where) if due else None
+    awaiting = leftovers.awaiting_workers(where)
+    runtime = Runtime(where) if due or awaiting else None
+    for name in awaiting:
+        assert runtime
+        try:
+            context = runtime.task(name)
+            whole = runtime.task(context.task.parent) if context.task.parent else context
+            if whole.row.cleaned_at and task_id in (None, whole.id):
+                with holding(context):
+                    note(leftovers.late(context, dry_run=dry_run))
+        except (DeliveryError, OSError) as error:
+            cleaned.errors[name] = str(error)
     for name in due:
         assert runtime
         try:

@@ -72,6 +72,29 @@ def plan(context: Context) -> Iterator[Step]:
     for branch, ref in branches.items():
         if branch not in in_use and history.resolve(git, f"refs/heads/{branch}"):
             yield Step(context.id, "branch", branch, ref, partial(_remove_branch, git, branch, ref))
+    yield from _remote_refs(context)
+
+
+def awaiting_workers(project: Project) -> list[str]:
+    """The tasks that lost a worker, which pushes its last work whenever it is back."""
+    found = set()
+    for file in project.state.glob(f"tasks/*/*/{TICKET}"):
+        from delivery.cluster import sending
+
+        if sending.may_get_more(file.parent):
+            found.add(file.parents[1].name.replace("%2F", "/"))
+    return sorted(found)
+
+
+def late(context: Context, *, dry_run: bool) -> Iterator[Step]:
+    """Take in what was pushed after the task was cleaned. The caller holds the task."""
+    for step in list(_remote_refs(context)):
+        if not dry_run:
+            step.run()
+        yield step
+
+
+def _remote_refs(context: Context) -> Iterator[Step]:
     if any(context.folder.glob(f"*/{TICKET}")):
         from delivery.cluster import sending
 

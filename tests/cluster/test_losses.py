@@ -114,6 +114,26 @@ def test_a_killed_worker_leaves_no_agent_and_sends_its_last_edits_when_it_is_bac
     )
 
 
+def test_work_that_comes_after_cleanup_is_taken_in_by_the_next(user, fleet):
+    user.configure(worker_timeout_seconds=4)
+    machine = fleet.worker("one", "echo late > late.txt; reached on; sleep 600")
+    user.spawn()
+    machine.reached("on")
+    fleet.waits_on("on one")
+    machine.signal(signal.SIGKILL)
+    fleet.waits_on("was lost")
+    user.run("kill", "t")
+    user.run("cleanup")
+    eventually(lambda: not fleet.kill_coordinator(), "the dispatcher to end")
+    fleet.start(machine).said("cut short is on refs/delivery/cluster/")
+    assert "refs/delivery/late/t/" in user.run("cleanup", "t", "--dry-run").stdout
+    assert fleet.remote_refs()
+    user.run("cleanup")
+    assert not fleet.remote_refs()
+    kept = user.git("for-each-ref", "--format=%(refname)", "refs/delivery/late")
+    assert user.file(kept, "late.txt") == "late"
+
+
 def test_a_task_that_no_worker_can_run_ends_and_says_why(user, fleet):
     user.configure(worker_timeout_seconds=4)
     machine = fleet.worker("one")
