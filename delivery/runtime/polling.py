@@ -12,6 +12,7 @@ from delivery.runtime.project import Project
 from delivery.runtime.watching import has_work, is_outgrown
 from delivery.store import reader
 from delivery.store.database import Database
+from delivery.workspace import memory
 
 _SLOWER = 6  # a task that waits for a person is looked at in every sixth pass
 
@@ -38,5 +39,6 @@ def poll(
                 raise
             result = Pass(errors={"": str(error)})
         yield result
+        memory.give_back()
         if not (until_idle and result.moves):
             hint.wait(max(seconds, result.pause) - min(time.monotonic() - started, seconds / 2))

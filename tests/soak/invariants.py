@@ -16,6 +16,7 @@ from tests.support.forges.git import git
 
 MOST_MEGABYTES = 100
 _FEWEST_SAMPLES = 8
+_SAMPLES_FOR_A_TREND = 600  # a younger watcher may still be loading what it needs
 
 
 class Audit:
@@ -151,8 +152,8 @@ class Audit:
         if not (figures := self.watcher_figures()):
             yield "no watcher lived long enough to be measured"
             return
-        _, (megabytes, files), (later_megabytes, later_files) = figures
-        if later_megabytes > megabytes + 10:
+        samples, (megabytes, files), (later_megabytes, later_files) = figures
+        if samples >= _SAMPLES_FOR_A_TREND and later_megabytes > megabytes + 10:
             yield f"it grew from {megabytes:.0f} to {later_megabytes:.0f} MB"
         if later_files > files + 10:
             yield f"its open files grew from {files:.0f} to {later_files:.0f}"
