@@ -39,7 +39,7 @@ def monitor(repo: Path | None) -> Pass:
     """One pass over every active task."""
     where = project.find(repo)
     settings_sources.load(where, os.environ)  # a broken line is this command's error, not each task's
-    return run_pass(Runtime(where)) if where.database.exists() else Pass()
+    return run_pass(Runtime(where), tidy=True) if where.database.exists() else Pass()
 
 
 def watch(repo: Path | None, webhook_port: int | None = None) -> Iterator[Pass]:

@@ -10,6 +10,7 @@ from delivery.workspace.files import write_private
 
 _FILE = "environment.json"
 _FOR_OURSELVES = ("PATH", "HOME", "USER", "LANG", "TMPDIR", "TMUX_TMPDIR", "PYTHONPATH", "PYTHONUSERBASE")
+_FOR_NO_ONE_TASK = ("DELIVERY_KEEP_WORKTREES_DAYS", "DELIVERY_KEEP_LOGS_DAYS")
 
 
 def keep(task_folder: Path, env: Mapping[str, str]) -> None:
@@ -44,6 +45,6 @@ def lasting_command() -> list[str]:
 
 def background_command(module: str, argument: Path, env: Mapping[str, str]) -> list[str]:
     """One process serves many tasks, so it carries no task's tokens or settings, nor an old tmux server's."""
-    variables = [f"{name}={env[name]}" for name in _FOR_OURSELVES if name in env]
+    variables = [f"{name}={env[name]}" for name in (*_FOR_OURSELVES, *_FOR_NO_ONE_TASK) if name in env]
     python = [os.path.abspath(sys.executable), "-P", "-X", "utf8"]  # noqa: PTH100 - a venv's link must stay
     return ["/usr/bin/env", "-i", *variables, *python, "-m", module, f"{argument}/"]

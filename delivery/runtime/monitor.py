@@ -32,8 +32,13 @@ class Pass:
     pause: float = 0  # what the forges' rate limits ask for
 
 
-def run_pass(runtime: Runtime, ids: Sequence[str] | None = None, lanes: Lanes | None = None) -> Pass:
-    """A caller that lives on gives its own `lanes`, and the pass then leaves a slow task under way."""
+def run_pass(
+    runtime: Runtime, ids: Sequence[str] | None = None, lanes: Lanes | None = None, *, tidy: bool = False
+) -> Pass:
+    """A caller that lives on gives its own `lanes`, and the pass then leaves a slow task under way.
+
+    `tidy` may take minutes, so it is not for a pass that a person waits on.
+    """
     result, jobs = Pass(), lanes or Lanes()
     contexts = _load(runtime, reader.unsettled(runtime.project.database) if ids is None else ids, result)
     looks = _look_at_all(contexts, result)
@@ -42,7 +47,7 @@ def run_pass(runtime: Runtime, ids: Sequence[str] | None = None, lanes: Lanes | 
     if result.moves:  # a slot may have come free, or a merge released a task that came earlier
         for context in _ready_to_start(runtime, result):
             jobs.run(context.id, partial(_advance_one, context, None, result))
-    if retention.is_due(runtime.project):
+    if tidy and retention.is_due(runtime.project):
         jobs.run("", partial(_tidy, runtime, result))
     if not lanes:
         jobs.finish()

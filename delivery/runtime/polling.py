@@ -33,7 +33,7 @@ def poll(
                 lanes.finish()
                 return
             due = reader.unsettled(project.database, urgent=not everything)
-            result = run_pass(Runtime(project, database), due, lanes)
+            result = run_pass(Runtime(project, database), due, lanes, tidy=True)
         except (DeliveryError, OSError) as error:  # a locked database or a full disk may pass
             if project.database.exists() and is_outgrown(project):
                 raise

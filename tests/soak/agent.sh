@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The soak's agent. A task's id ends in its story. It goes by its prompt and its files alone, as it may be
 # killed anywhere. Each file that it has written whole gets a receipt, kept on another disk.
 id=$DELIVERY_TASK_ID
