@@ -1,5 +1,7 @@
 """The one function that says what a task does next."""
 
+from dataclasses import replace
+
 from delivery.core import admission, crew, outcomes, race, verdict
 from delivery.core.decision import Decision
 from delivery.core.observation import Observation, Rules
@@ -20,6 +22,8 @@ def decide(task: Task, seen: Observation, rules: Rules, now: float) -> Decision:
         decision.do(Action.STOP)
     if decision.task.status in FINISHED or seen.halted:
         return decision
+    if decision.rest:  # it is stored only with this decision, which must not start the same driver again
+        seen = replace(seen, resting={**seen.resting, decision.rest[0]: decision.rest[1]})
     if seen.team:
         crew.lead(decision, seen.team, rules)
     elif task.racing:

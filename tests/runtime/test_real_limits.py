@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.agents, pytest.mark.slow]
 
 def resting(user):
     eventually(lambda: "rests until" in user.task()["waiting_on"], lambda: user._story("t"))
-    return user.sql("SELECT until FROM rests")[0]["until"] - time.time()
+    return user.sql("SELECT max(until) AS until FROM rests")[0]["until"] - time.time()
 
 
 @each_agent
@@ -24,6 +24,7 @@ def test_a_usage_limit_spends_no_attempt_and_rests_the_driver_for_every_task(use
     user.spawn()
     left = resting(user)
     assert 7000 < left < 7400 if driver == "codex" else left > 0
+    assert user.states() == ["running", "queued"], "it is not started again before its rest"
     asked = len(model.requests)
     assert "rests until" in user.spawn(task="u")["waiting_on"]
     assert (user.monitor("u")["attempt_count"], len(model.requests)) == (0, asked)
