@@ -101,8 +101,13 @@ def test_take_over_pauses_the_task_and_opens_its_conversation(user, model):
         return user.tmux("capture-pane", "-p", "-t", "=mine:").stdout
 
     eventually(lambda: "Trust this folder?" in screen(), screen)
-    user.tmux("send-keys", "-t", "=mine:", "Enter")
-    eventually(lambda: "A memorable ending." in screen(), screen)
+
+    def is_open():
+        if "Trust this folder?" in screen():  # Codex drops a key that comes as it draws the question
+            user.tmux("send-keys", "-t", "=mine:", "Enter")
+        return "A memorable ending." in screen()
+
+    eventually(is_open, screen)
     assert "took over" in user.monitor()["waiting_on"]
     (worktree / "by-hand.txt").write_text("1\n")
     eventually(lambda: user.tmux("send-keys", "-t", "=mine:", "C-c").returncode, screen)

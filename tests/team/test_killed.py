@@ -11,14 +11,15 @@ from delivery.operations import channels, mail
 from tests.support import postman
 from tests.support.user import eventually
 
-SENDERS, EACH = [f"s{number}" for number in range(8)], 1250
+SENDERS = [f"s{number}" for number in range(8)]
 
 
 @pytest.mark.slow
-def test_no_accepted_message_is_lost_or_reordered_whoever_is_killed(crew, tmp_path):
+@pytest.mark.parametrize("share", [300, 1250])
+def test_no_accepted_message_is_lost_or_reordered_whoever_is_killed(crew, tmp_path, share):
     crew.open(*SENDERS, "sink", max_members=9, per_minute=1_000_000, max_queued=10_000, max_tries=1000)
     notes = {role: tmp_path / role for role in (*SENDERS, "sink")}
-    argv = [sys.executable, "-P", postman.__file__, crew.boss.database, str(EACH)]
+    argv = [sys.executable, "-P", postman.__file__, crew.boss.database, str(share)]
     workers, kills = {}, 0
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
 
@@ -41,7 +42,7 @@ def test_no_accepted_message_is_lost_or_reordered_whoever_is_killed(crew, tmp_pa
         try:
             for role in notes:
                 start(role)
-            while busy := [role for role in SENDERS if len(notes[role].read_text().split()) < EACH]:
+            while busy := [role for role in SENDERS if len(notes[role].read_text().split()) < share]:
                 time.sleep(random.uniform(0, 0.2))
                 kills += kill(role := random.choice([*busy, "sink"]))
                 start(role)
@@ -57,12 +58,12 @@ def test_no_accepted_message_is_lost_or_reordered_whoever_is_killed(crew, tmp_pa
         for role in SENDERS
         for place, number in enumerate(notes[role].read_text().split())
     }
-    assert len(accepted) == 10_000
+    assert len(accepted) == 8 * share
     assert arrived == [f"{number}={text}" for number, text in sorted(accepted.items())]
     for role in SENDERS:
         assert [each.split("=")[1] for each in arrived if f"={role}:" in each] == [
-            f"{role}:{n}" for n in range(EACH)
+            f"{role}:{n}" for n in range(share)
         ]
-    assert [each.to[0].state for each in mail.mail_history(crew.boss, 20_000)] == ["delivered"] * 10_000
-    assert kills >= 20
+    assert [each.to[0].state for each in mail.mail_history(crew.boss, 20_000)] == ["delivered"] * 8 * share
+    assert kills >= share // 60
     print(f"{kills} kills")

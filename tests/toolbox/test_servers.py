@@ -98,6 +98,7 @@ def test_composio_opens_a_session_and_its_links_reach_the_user(user):
 
 def test_playwright_works_a_local_page_and_leaves_nothing_behind(user):
     with_programs(user)
+    others = set(psutil.Process().children(recursive=True))  # such as the Gitea that tests share
     page = "<title>Login</title><button onclick=\"this.textContent='Pressed ' + 6 * 7\">Press</button>"
     (user.notes / "index.html").write_text(page)
     with ThreadingHTTPServer(
@@ -113,7 +114,7 @@ def test_playwright_works_a_local_page_and_leaves_nothing_behind(user):
             assert "image" in [
                 part.type for part in host.result("playwright_browser_take_screenshot").content
             ]
-            started = psutil.Process().children(recursive=True)
+            started = set(psutil.Process().children(recursive=True)) - others
             assert any("chrom" in each.name() for each in started)
         site.shutdown()
     assert psutil.wait_procs(started, timeout=20)[1] == []
