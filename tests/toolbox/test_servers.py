@@ -45,14 +45,17 @@ def test_outside_servers_are_proxied_and_those_that_fail_say_why_and_break_nothi
             late.command = {json.dumps([*PROBE, str(user.notes / "go")])}
         """
         with as_role(user, "review-agent", team, message_handler=hear) as host:
+            # On a busy machine these too may start after the first listing.
+            eventually(lambda: {"context7_look_up", "plain_look", "keyed_look"} <= set(host.names()))
             assert host.call("context7_look_up", topic="x") == "All about x, for the key ***."
             assert host.call("context7_look_up", topic="everything").endswith("characters left out]")
             assert json.loads(host.call("plain_look")) == {"keys": {}, "wrote": False, "sees_code": True}
             apart = {"keys": {"GITHUB_TOKEN": "***"}, "wrote": True, "sees_code": False}
             assert json.loads(host.call("keyed_look")) == apart
             assert "late_look" not in host.names()
+            heard.clear()
             user.release("go")
-            eventually(lambda: "notifications/tools/list_changed" in heard)
+            eventually(lambda: "notifications/tools/list_changed" in heard and "late_look" in host.names())
             names = host.names()
             assert {"late_look", "claw_code_search", "claw_mcp_status"} <= set(names)
             for name in ("claw_code_rewrite", "delivery_spawn", "playwright_browser_navigate"):
@@ -106,6 +109,7 @@ def test_playwright_works_a_local_page_and_leaves_nothing_behind(user):
     ) as site:
         threading.Thread(target=site.serve_forever, daemon=True).start()
         with as_role(user, "frontend-agent", OFFLINE) as host:
+            eventually(lambda: "playwright_browser_navigate" in host.names())
             assert "Login" in host.call(
                 "playwright_browser_navigate", url=f"http://127.0.0.1:{site.server_port}"
             )
